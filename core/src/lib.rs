@@ -1,0 +1,1 @@
+//! Verifies and identifies webhook deliveries, and decides the reply.
