@@ -1,0 +1,104 @@
+//! How a profile names a value in a request: `header:X-Id`, `json:data.id`, `query:ref`.
+
+use std::fmt;
+
+use serde::Deserialize;
+
+use crate::json::Path;
+use crate::limits::MAX_PATH_DEPTH;
+
+/// One or more places joined by `|`, of which the first that holds a value counts. A final `?` makes it optional.
+#[derive(Clone, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(try_from = "String")]
+pub(crate) struct Field {
+    pub places: Vec<Place>,
+    pub optional: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Place {
+    Header(String),
+    /// In the body, or in the item when the sender batches.
+    Json(Path),
+    /// In the body around a batch's items.
+    Envelope(Path),
+    Query(String),
+    Form(String),
+    /// The entry of the signature header that starts with this text.
+    Entry(String),
+    /// One of the source's `params`.
+    Param(String),
+}
+
+impl Field {
+    /// The place that the sender fills today; later ones are aliases.
+    pub fn first(&self) -> &Place {
+        &self.places[0]
+    }
+
+    pub fn is_header(&self) -> bool {
+        matches!(self.first(), Place::Header(_) | Place::Entry(_))
+    }
+}
+
+impl TryFrom<String> for Field {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let required = text.strip_suffix('?');
+        let places = required.unwrap_or(&text).split('|').map(|place| Place::parse(place.trim()));
+        Ok(Self { places: places.collect::<Result<_, _>>()?, optional: required.is_some() })
+    }
+}
+
+impl Place {
+    fn parse(text: &str) -> Result<Self, String> {
+        let parts = text.split_once(':').filter(|(_, name)| !name.is_empty() && name.trim() == *name);
+        Ok(match parts {
+            Some(("header", name)) => Self::Header(header_name(name)?),
+            Some(("json", name)) => Self::Json(path(name)?),
+            Some(("envelope", name)) => Self::Envelope(path(name)?),
+            Some(("query", name)) => Self::Query(name.to_owned()),
+            Some(("form", name)) => Self::Form(name.to_owned()),
+            Some(("entry", name)) => Self::Entry(name.to_owned()),
+            Some(("param", name)) => Self::Param(name.to_owned()),
+            _ => {
+                return Err(format!(
+                    "{text:?} is not a field; write header:NAME, json:PATH, envelope:PATH, query:NAME, \
+                     form:NAME, entry:PREFIX or param:NAME"
+                ));
+            }
+        })
+    }
+}
+
+pub(crate) fn header_name(name: &str) -> Result<String, String> {
+    match http::HeaderName::try_from(name) {
+        Ok(_) => Ok(name.to_owned()),
+        Err(_) => Err(format!("{name:?} is not a header name")),
+    }
+}
+
+pub(crate) fn path(text: &str) -> Result<Path, String> {
+    let path: Path = text.split('.').map(str::to_owned).collect();
+    if path.len() > MAX_PATH_DEPTH || path.iter().any(|key| key.is_empty() || key == "$" || key.contains('['))
+    {
+        return Err(format!(
+            "{text:?} is not a path; write up to {MAX_PATH_DEPTH} keys joined by dots, as in data.id"
+        ));
+    }
+    Ok(path)
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self.first() {
+            Place::Header(name) => write!(formatter, "header `{name}`"),
+            Place::Json(path) | Place::Envelope(path) => write!(formatter, "body `{}`", path.join(".")),
+            Place::Query(name) => write!(formatter, "query `{name}`"),
+            Place::Form(name) => write!(formatter, "form `{name}`"),
+            Place::Entry(prefix) => write!(formatter, "signature entry `{prefix}`"),
+            Place::Param(name) => write!(formatter, "param `{name}`"),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Requests that test the endpoint and carry no event: a profile's `[[handshake]]`.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use data_encoding::HEXLOWER;
+use serde::Deserialize;
+
+use crate::field::Field;
+use crate::key::Key;
+use crate::limits::MAX_CHALLENGE;
+use crate::reply::PLAIN_TEXT;
+use crate::view::View;
+use crate::{Reason, Rejection, Reply, token};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Handshake {
+    /// Fields and the value that each must have; `*` is any value.
+    pub when: BTreeMap<Field, String>,
+    pub method: Option<String>,
+    /// The sender does not sign it.
+    #[serde(default)]
+    pub unsigned: bool,
+    /// Two fields that must be equal, of which one is secret.
+    pub token: Option<[Field; 2]>,
+    /// The profile's success status when absent.
+    pub status: Option<u16>,
+    /// A field to send back as the whole body.
+    pub echo: Option<Field>,
+    /// Fields to send back as a JSON object.
+    #[serde(default)]
+    pub echo_json: BTreeMap<String, Field>,
+    /// Fields whose HMAC, in hex, joins that object.
+    #[serde(default)]
+    pub hmac_json: BTreeMap<String, Field>,
+}
+
+/// The answer, if the request is a handshake. `key` is the one that verified it.
+pub(crate) fn answer(view: &View, proved: bool, key: Option<&Key>) -> Option<Result<Reply, Rejection>> {
+    let mut allowed = view.spec.handshake.iter().filter(|handshake| proved || handshake.unsigned);
+    allowed.find(|handshake| handshake.matches(view)).map(|handshake| handshake.reply(view, key))
+}
+
+impl Handshake {
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.when.keys().chain(self.token.iter().flatten()).chain(self.echoed())
+    }
+
+    pub fn echoed(&self) -> impl Iterator<Item = &Field> {
+        self.echo.iter().chain(self.echo_json.values()).chain(self.hmac_json.values())
+    }
+
+    /// A request with nothing to send back is no handshake, so an unsigned header cannot turn an event into one.
+    fn matches(&self, view: &View) -> bool {
+        let holds = |field, wanted: &str| matches!(view.get(field), Ok(Some(value)) if wanted == "*" || value == wanted);
+        self.method
+            .as_ref()
+            .zip(view.request.method)
+            .is_none_or(|(wanted, method)| wanted.eq_ignore_ascii_case(method))
+            && self.when.iter().all(|(field, wanted)| holds(field, wanted))
+            && self.echoed().all(|field| holds(field, "*"))
+    }
+
+    fn reply(&self, view: &View, key: Option<&Key>) -> Result<Reply, Rejection> {
+        if let Some([offered, expected]) = &self.token {
+            let pair = view.get(offered).ok().flatten().zip(view.get(expected).ok().flatten());
+            if !pair.is_some_and(|(offered, expected)| token::same(offered.as_bytes(), &expected)) {
+                return Err(Reason::BadToken
+                    .because(format!("the handshake's {offered} is not the source's {expected}")));
+            }
+        }
+        let mut object = serde_json::Map::new();
+        for (name, field) in &self.echo_json {
+            object.insert(name.clone(), challenge(view, field)?.into());
+        }
+        for (name, field) in &self.hmac_json {
+            object.insert(name.clone(), hmac(view, field, key)?.into());
+        }
+        let status = self.status.unwrap_or(view.spec.reply.success);
+        let mut reply = match &self.echo {
+            Some(field) => Reply::new(status, PLAIN_TEXT, challenge(view, field)?.into_owned()),
+            None if object.is_empty() => Reply::new(status, PLAIN_TEXT, ""),
+            None => Reply::new(status, "application/json", serde_json::Value::Object(object).to_string()),
+        };
+        reply.headers.push(("x-content-type-options".to_owned(), "nosniff".to_owned()));
+        Ok(reply)
+    }
+}
+
+fn challenge<'a>(view: &View<'a>, field: &Field) -> Result<Cow<'a, str>, Rejection> {
+    let value = view.require(field, Reason::MalformedBody)?;
+    if value.len() > MAX_CHALLENGE {
+        return Err(Reason::MalformedBody.because(format!("{field} is longer than {MAX_CHALLENGE} bytes")));
+    }
+    Ok(value)
+}
+
+/// This uses the signing key on text from the request. The request is verified by now, and besides the text must be
+/// a plain token, which a signed message is not: the answer can never serve as a signature.
+fn hmac(view: &View, field: &Field, key: Option<&Key>) -> Result<String, Rejection> {
+    let text = challenge(view, field)?;
+    let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_+/=".contains(&byte));
+    let tag = key.filter(|_| plain).and_then(|key| key.tag(&[text.as_bytes()]));
+    tag.map(|tag| HEXLOWER.encode(&tag))
+        .ok_or_else(|| Reason::MalformedBody.because(format!("{field} is not a plain token")))
+}

@@ -1,0 +1,198 @@
+//! Which event a body is, and of what type: a profile's `[event]`.
+
+use std::time::Duration;
+
+use data_encoding::HEXLOWER;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use crate::error::quoted;
+use crate::field::{self, Field, Place};
+use crate::json::Path;
+use crate::limits::{MAX_ID, MAX_TYPE};
+use crate::view::{Flaw, View, missing};
+use crate::{Reason, Rejection, Window, random};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Identity {
+    pub id: Id,
+    /// A second place that must hold the same id.
+    pub id_copy: Option<Field>,
+    /// A delivery with no id is an event of its own, not a fault.
+    #[serde(default)]
+    pub id_optional: bool,
+    /// A value that changes between attempts, left out of a digest.
+    pub digest_omits: Option<Field>,
+    #[serde(default, deserialize_with = "crate::sender::period")]
+    pub window: Option<Duration>,
+    /// Why this rule drops no event.
+    pub reason: Option<String>,
+    #[serde(default, rename = "type")]
+    pub event_type: Fields,
+    pub batch: Option<Batch>,
+    /// The headers that an event keeps.
+    #[serde(default)]
+    pub headers: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(crate) enum Id {
+    Fields(Fields),
+    Digest,
+    None,
+}
+
+/// One field, or a list of them.
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(crate) struct Fields(pub Vec<Field>);
+
+/// Where a batch's items are: `[]`, `entry[]`, or `items[].wrapper`.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Batch {
+    pub list: Path,
+    pub inner: Option<Path>,
+}
+
+impl TryFrom<toml::Value> for Id {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        match value.as_str() {
+            Some("digest") => Ok(Self::Digest),
+            Some("none") => Ok(Self::None),
+            _ => Ok(Self::Fields(Fields::try_from(value)?)),
+        }
+    }
+}
+
+impl TryFrom<toml::Value> for Fields {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        let values = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+        let field = |value: &toml::Value| {
+            value
+                .as_str()
+                .ok_or("write a field such as \"json:id\", or a list of them")?
+                .to_owned()
+                .try_into()
+        };
+        values.iter().map(field).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl TryFrom<String> for Batch {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let (list, inner) =
+            text.split_once("[]").ok_or("mark the list with [], as in \"[]\" or \"events[]\"")?;
+        let path = |text: &str| (!text.is_empty()).then(|| field::path(text)).transpose();
+        Ok(Self { list: path(list)?.unwrap_or_default(), inner: path(inner.trim_start_matches('.'))? })
+    }
+}
+
+impl Id {
+    pub fn fields(&self) -> &[Field] {
+        if let Self::Fields(fields) = self { &fields.0 } else { &[] }
+    }
+}
+
+impl Identity {
+    /// The event's id and, where ids repeat, the window in which to look for it.
+    pub fn identify(&self, view: &View) -> Result<(String, Option<Window>), Rejection> {
+        let key = match &self.id {
+            Id::Fields(fields) => self.read(view, &fields.0)?,
+            Id::Digest => Some(self.digest(view)),
+            Id::None => None,
+        };
+        Ok(match (key, self.window) {
+            (None, _) => (random::unique(), None),
+            (Some(key), None) => (key, None),
+            (Some(key), Some(length)) => (minted(&key), Some(Window { key, length })),
+        })
+    }
+
+    /// The type's parts, joined by dots. An unusable type is no type: the event is kept either way.
+    pub fn event_type(&self, view: &View) -> Option<String> {
+        let mut text = String::new();
+        for field in &self.event_type.0 {
+            match view.name(field) {
+                Ok(Some(part)) if !part.is_empty() => {
+                    text.extend([if text.is_empty() { "" } else { "." }, &part])
+                }
+                Ok(_) if field.optional => {}
+                _ => return None,
+            }
+        }
+        is_name(&text, MAX_TYPE).then_some(text)
+    }
+
+    fn read(&self, view: &View, fields: &[Field]) -> Result<Option<String>, Rejection> {
+        let mut id = String::new();
+        for (position, field) in fields.iter().enumerate() {
+            let reading = if fields.len() == 1 { view.name(field) } else { view.get(field) };
+            let part = match reading.map(Option::unwrap_or_default) {
+                Ok(part) if field.optional || !part.is_empty() => part,
+                Ok(_) | Err(Flaw::NotJson) if self.id_optional => return Ok(None),
+                Ok(_) => return Err(Reason::MissingId.because(format!("{field} is missing or empty"))),
+                Err(flaw) => return Err(flaw.rejection(field, Reason::MalformedId)),
+            };
+            if fields.len() == 1 {
+                id = part.into_owned();
+            } else {
+                // Escaped, so that ("a:b", "c") and ("a", "b:c") stay two events.
+                id.extend([
+                    if position == 0 { "" } else { ":" },
+                    &part.replace('\\', "\\\\").replace(':', "\\:"),
+                ]);
+            }
+        }
+        if !is_name(&id, MAX_ID) {
+            let fault =
+                format!("the id in {} is longer than {MAX_ID} bytes or has a control character", fields[0]);
+            return Err(Reason::MalformedId.because(fault));
+        }
+        if let Some(copy) = &self.id_copy {
+            match view.name(copy).map_err(|flaw| flaw.rejection(copy, Reason::MalformedId))? {
+                Some(other) if other != id => {
+                    let fault = format!("{copy} is {}, but {} is {}", quoted(&other), fields[0], quoted(&id));
+                    return Err(Reason::IdMismatch.because(fault));
+                }
+                None if !copy.optional => return Err(missing(copy, Reason::MissingId)),
+                _ => {}
+            }
+        }
+        Ok(Some(id))
+    }
+
+    fn digest(&self, view: &View) -> String {
+        let omitted = match self.digest_omits.as_ref().map(Field::first) {
+            Some(Place::Json(path)) => view.locate(path).ok().flatten().unwrap_or_default(),
+            _ => 0..0,
+        };
+        let hash = Sha256::new()
+            .chain_update(&view.document[..omitted.start])
+            .chain_update(&view.document[omitted.end..]);
+        HEXLOWER.encode(&hash.finalize())
+    }
+}
+
+/// Whether every store and log can hold `text` as a name.
+pub(crate) fn is_name(text: &str, limit: usize) -> bool {
+    (1..=limit).contains(&text.len()) && !text.contains(char::is_control)
+}
+
+/// An id for one acceptance of `key`. It starts with the key, so that an operator can find it.
+fn minted(key: &str) -> String {
+    let unique = random::unique();
+    let fitting = key
+        .char_indices()
+        .map(|(start, last)| start + last.len_utf8())
+        .take_while(|end| end + unique.len() < MAX_ID);
+    format!("{}~{unique}", &key[..fitting.last().unwrap_or(0)])
+}

@@ -1,0 +1,187 @@
+//! A delivery's way from bytes to a verdict. The first step that fails gives the reason.
+
+use std::borrow::Cow;
+
+use crate::error::refuse;
+use crate::field::Place;
+use crate::message::Part;
+use crate::signature::Verifier;
+use crate::source::Proof;
+use crate::view::{Flaw, View, missing};
+use crate::{
+    Admission, ConfigError, DeferReason, Event, Reason, Rejection, Request, Source, Unusable, Verdict,
+    Verified, address, handshake, token,
+};
+
+impl Source {
+    /// The verdict on a request, with no store. An error is the caller's misuse, never what the request holds.
+    pub fn judge(&self, request: &Request) -> Result<Verdict, ConfigError> {
+        Ok(self.admit(request)?.verdict)
+    }
+
+    /// As [`Self::judge`], with what a store should quarantine.
+    pub fn admit(&self, request: &Request) -> Result<Admission, ConfigError> {
+        check_now(request.now)?;
+        let verifiers = self.verifiers(request.secret)?;
+        let url = self.signed_url(request.url)?;
+        let view = View::new(self.spec(), &self.0.params, request, &url);
+        Ok(self.follow(&view, &verifiers).unwrap_or_else(|rejection| Verdict::Rejected(rejection).into()))
+    }
+
+    /// The verdict on a body past `max_body`, for an adapter that stops reading there.
+    pub fn too_large(&self) -> Verdict {
+        Verdict::Rejected(
+            Reason::BodyTooLarge
+                .because(format!("the body is larger than the limit of {} bytes", self.max_body())),
+        )
+    }
+
+    fn follow(&self, view: &View, verifiers: &[Verifier]) -> Result<Admission, Rejection> {
+        if view.request.body.len() > self.max_body() {
+            return Ok(self.too_large().into());
+        }
+        let has_unsigned_handshake = view.spec.handshake.iter().any(|handshake| handshake.unsigned);
+        if has_unsigned_handshake
+            && !matches!(view.signature_text(), Ok(Some(_)))
+            && let Some(reply) = handshake::answer(view, false, None)
+        {
+            return Ok(Verdict::Challenge(reply?).into());
+        }
+        self.check_headers(view)?;
+        let verifier = match (&self.0.proof, &view.spec.signature) {
+            (Proof::Token(token), _) => token::verify(view, token).map(|()| None)?,
+            (Proof::PerRequest, _) if verifiers.is_empty() => {
+                return Ok(Verdict::Deferred(DeferReason::NoSecret).into());
+            }
+            (_, Some(signature)) => Some(signature.verify(view, verifiers)?),
+            (_, None) => None,
+        };
+        if let Some((timestamp, tolerance)) = view.spec.timestamp.as_ref().zip(self.0.tolerance) {
+            timestamp.check(view, tolerance)?;
+        }
+        if let Some(reply) = handshake::answer(view, true, verifier.map(|verifier| &verifier.key)) {
+            return Ok(Verdict::Challenge(reply?).into());
+        }
+        Ok(self.gather(view, verifier.map(|verifier| verifier.secret_index)))
+    }
+
+    /// The required headers and their form, which cost little to check.
+    fn check_headers(&self, view: &View) -> Result<(), Rejection> {
+        let spec = view.spec;
+        if let (Proof::Signed { .. } | Proof::PerRequest, Some(signature)) = (&self.0.proof, &spec.signature)
+            && signature.from.is_header()
+            && matches!(view.signature_text(), Ok(None))
+        {
+            return Err(missing(&signature.from, Reason::MissingHeader));
+        }
+        let ids = spec.event.id.fields().iter().chain(&spec.event.id_copy);
+        for field in ids.filter(|field| field.places.iter().all(|place| matches!(place, Place::Header(_)))) {
+            match view.get(field) {
+                Ok(None) if !field.optional && !spec.event.id_optional => {
+                    return Err(missing(field, Reason::MissingId));
+                }
+                Err(flaw @ Flaw::TwoValues) => return Err(flaw.rejection(field, Reason::MalformedId)),
+                _ => {}
+            }
+        }
+        // A time inside the signature header is part of the signature's form, and one in the body has to wait.
+        match &spec.timestamp {
+            Some(timestamp)
+                if self.0.tolerance.is_some() && matches!(timestamp.from.first(), Place::Header(_)) =>
+            {
+                timestamp.age(view).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The wanted events of an authentic delivery. An unusable item affects only itself.
+    fn gather(&self, view: &View, secret_index: Option<usize>) -> Admission {
+        let (mut events, mut unusable) = (Vec::new(), Vec::new());
+        let (mut first_fault, mut ignored) = (None, false);
+        let mut take = |item: &View, event: Result<Event, Rejection>| match event {
+            Ok(event) if self.wants(&event) => events.push(event),
+            Ok(_) => ignored = true,
+            Err(rejection) => {
+                unusable.push(Unusable { reason: rejection.reason, body: item.bytes() });
+                first_fault.get_or_insert(rejection);
+            }
+        };
+        let batched = view.spec.event.batch.is_some();
+        match batched.then(|| view.items()) {
+            None => take(view, self.event(view)),
+            Some(Err(rejection)) => take(view, Err(rejection)),
+            Some(Ok(items)) => {
+                items.into_iter().map(|item| view.item(item)).for_each(|item| take(&item, self.event(&item)))
+            }
+        }
+        let verdict = match first_fault {
+            _ if !events.is_empty() => Verdict::Verified(Verified { events, batched, secret_index }),
+            Some(rejection) if !ignored => Verdict::Rejected(rejection),
+            _ => Verdict::Ignored,
+        };
+        Admission { verdict, unusable }
+    }
+
+    fn event(&self, view: &View) -> Result<Event, Rejection> {
+        let (identity, sender) = (&view.spec.event, &view.spec.sender);
+        let (id, window) = identity.identify(view)?;
+        let header = |name: &str| Some(String::from_utf8_lossy(&view.request.header(name)?).into_owned());
+        let attempt = sender.attempt_header.as_deref().and_then(|name| header(name)?.parse::<u32>().ok());
+        Ok(Event {
+            id,
+            event_type: identity.event_type(view),
+            source: self.0.name.clone(),
+            environment: self.0.environment.clone(),
+            body: view.bytes(),
+            headers: identity
+                .headers
+                .iter()
+                .filter_map(|name| Some((name.to_ascii_lowercase(), header(name)?)))
+                .collect(),
+            sender_attempt: attempt
+                .map(|count| count.saturating_add(sender.attempt_header_counts_retries.into())),
+            window,
+        })
+    }
+
+    fn wants(&self, event: &Event) -> bool {
+        self.0
+            .types
+            .as_ref()
+            .zip(event.event_type.as_ref())
+            .is_none_or(|(wanted, name)| wanted.contains(name))
+    }
+
+    /// The source's prepared keys, or those of the request's own secret.
+    pub(crate) fn verifiers(&self, secret: Option<&str>) -> Result<Cow<'_, [Verifier]>, ConfigError> {
+        match (&self.0.proof, secret.zip(self.spec().signature.as_ref())) {
+            (Proof::PerRequest, Some((secret, signature))) => {
+                Ok(signature.verifiers("the secret", 0, secret)?.into())
+            }
+            _ if secret.is_some() => refuse!(
+                "{} has no secret for each request: give the secret to the source, and each tenant a source of its own",
+                self.spec().name
+            ),
+            (Proof::Signed { verifiers, .. }, _) => Ok(verifiers.into()),
+            _ => Ok(Cow::Borrowed(&[])),
+        }
+    }
+
+    /// The address that the sender signed; empty if it signs none.
+    pub(crate) fn signed_url(&self, url: Option<&str>) -> Result<String, ConfigError> {
+        match &self.spec().signature {
+            Some(signature) if signature.signs.has(&Part::Url) => {
+                address::signed(self.0.public_url.as_deref(), url)
+            }
+            _ => Ok(String::new()),
+        }
+    }
+}
+
+pub(crate) fn check_now(now: f64) -> Result<(), ConfigError> {
+    if !(0.0..crate::limits::MAX_NOW).contains(&now) {
+        refuse!("now must be a time in Unix seconds, not milliseconds");
+    }
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! Every limit on what a request or a configuration may hold.
+
+use std::time::Duration;
+
+/// The default `max_body`. The largest cap that a known sender states is 25 MB.
+pub const DEFAULT_MAX_BODY: usize = 32 << 20;
+/// The largest `max_body`. SQLite and PostgreSQL both hold a value of this size.
+pub const MAX_BODY: usize = 512 << 20;
+/// Bytes in an event id, minted ones too. With the two names, it fits an index key of every database.
+pub const MAX_ID: usize = 512;
+/// Bytes in an event type. A longer one counts as no type.
+pub const MAX_TYPE: usize = 255;
+/// Bytes in a source name or an environment.
+pub const MAX_NAME: usize = 255;
+/// Secrets of one source. A forged request costs a pass over its body for each.
+pub const MAX_SECRETS: usize = 16;
+/// Signatures in one header. With a public key, each costs a pass over the body.
+pub const MAX_SIGNATURES: usize = 16;
+/// Items in one batch. Known senders stay under 10,000.
+pub const MAX_BATCH: usize = 100_000;
+/// Fields in a form that has to be sorted before its signature can be checked.
+pub const MAX_FORM_FIELDS: usize = 10_000;
+/// Bytes in a value that a handshake sends back.
+pub const MAX_CHALLENGE: usize = 4096;
+/// Characters of request text that a message quotes.
+pub const MAX_QUOTED: usize = 64;
+/// Bytes in a profile.
+pub const MAX_PROFILE: usize = 64 << 10;
+/// JSON paths in a profile: the scanner keeps one bit for each.
+pub const MAX_PATHS: usize = 64;
+/// Keys in one JSON path, which bounds the scanner's recursion.
+pub const MAX_PATH_DEPTH: usize = 16;
+/// Seconds in any period of a profile: a century.
+pub const MAX_PERIOD: f64 = 100.0 * 365.0 * 86_400.0;
+/// The longest default wait for a store, for senders that are patient or state no timeout.
+pub const MAX_STORE_TIMEOUT: Duration = Duration::from_secs(5);
+/// The latest `now`, in Unix seconds: the year 5138. A larger number is a time in milliseconds.
+pub const MAX_NOW: f64 = 1e11;

@@ -1,0 +1,174 @@
+//! A source's options, and the checks that make a wrong one fail at start-up.
+
+use std::collections::BTreeMap;
+
+use zeroize::Zeroizing;
+
+use crate::error::{quoted, refuse};
+use crate::identity::is_name;
+use crate::limits::{DEFAULT_MAX_BODY, MAX_BODY, MAX_NAME, MAX_SECRETS, MAX_TYPE};
+use crate::profile::Spec;
+use crate::signature::check_secret;
+use crate::source::Proof;
+use crate::{ConfigError, address};
+
+/// What a user adds to a profile. Numbers are floats because both bindings pass them unchecked.
+#[derive(Clone, Default)]
+pub struct SourceOptions {
+    /// The signing secret, or the sender's public key.
+    pub secret: Option<String>,
+    /// Several, during a rotation. `None` is skipped, and keeps its position.
+    pub secrets: Option<Vec<Option<String>>>,
+    /// A shared token, for a sender that signs nothing.
+    pub token: Option<String>,
+    /// Accept deliveries with no proof of origin.
+    pub unsigned: bool,
+    /// Part of each event's identity; the profile's name by default.
+    pub name: Option<String>,
+    /// Part of each event's identity; `default` by default.
+    pub environment: Option<String>,
+    /// The exact types that are wanted; all by default.
+    pub types: Option<Vec<String>>,
+    /// Seconds that a signed time may differ from the clock; the profile's by default.
+    pub tolerance: Option<f64>,
+    /// Bytes; 32 MiB by default.
+    pub max_body: Option<f64>,
+    /// The address that the sender was given, for schemes that sign it.
+    pub public_url: Option<String>,
+    /// What the profile declares that it needs beside the secret.
+    pub params: BTreeMap<String, String>,
+}
+
+impl SourceOptions {
+    pub(crate) fn take_proof(&mut self, spec: &Spec) -> Result<Proof, ConfigError> {
+        let profile = &spec.name;
+        let keyed = self.secret.is_some() || self.secrets.is_some();
+        let choices = [self.secret.is_some(), self.secrets.is_some(), self.token.is_some(), self.unsigned];
+        if choices.into_iter().filter(|&chosen| chosen).count() > 1 {
+            refuse!("pass only one of secret, secrets, token and unsigned");
+        }
+        if let Some(token) = self.token.take_if(|_| spec.signature.is_none() || spec.token_header.is_some()) {
+            check_secret("the token", &token)?;
+            return Ok(Proof::Token(Zeroizing::new(token)));
+        }
+        let Some(signature) = &spec.signature else {
+            if self.unsigned {
+                return Ok(Proof::Unsigned);
+            }
+            refuse!(
+                "the profile {profile} has no signature scheme{}: pass a token, set unsigned to true, or extend the \
+                 profile with a [signature]",
+                if keyed { ", so it has no use for a secret" } else { "" }
+            );
+        };
+        if self.token.is_some() || self.unsigned {
+            refuse!("{profile} signs its deliveries: use its secret, not token or unsigned");
+        }
+        if signature.per_request {
+            if keyed {
+                refuse!("{profile} has a secret for each request: pass it with each call, not to the source");
+            }
+            return Ok(Proof::PerRequest);
+        }
+        let listed = self.secrets.is_some();
+        let given = self.secrets.take().unwrap_or_else(|| vec![self.secret.take()]);
+        let (mut secrets, mut verifiers) = (Vec::new(), Vec::new());
+        for (index, text) in given.into_iter().enumerate() {
+            let Some(text) = text.map(Zeroizing::new) else { continue };
+            let label = if listed { format!("secrets[{index}]") } else { "the secret".to_owned() };
+            verifiers.extend(signature.verifiers(&label, index, &text)?);
+            secrets.push(text);
+        }
+        match secrets.len() {
+            0 => refuse!(
+                "the secret for {profile} is missing; pass secret, and check that its variable is set"
+            ),
+            1..=MAX_SECRETS => Ok(Proof::Signed { secrets, verifiers }),
+            _ => refuse!("secrets holds more than {MAX_SECRETS}; give each tenant a source of its own"),
+        }
+    }
+
+    pub(crate) fn tolerance(&self, spec: &Spec, proof: &Proof) -> Result<Option<f64>, ConfigError> {
+        let timestamp =
+            spec.timestamp.as_ref().filter(|_| !matches!(proof, Proof::Token(_) | Proof::Unsigned));
+        match (self.tolerance, timestamp) {
+            (None, _) => {
+                Ok(timestamp.and_then(|timestamp| timestamp.tolerance).map(|window| window.as_secs_f64()))
+            }
+            (Some(_), None) => {
+                refuse!("this {} source checks no signed time, so remove tolerance", spec.name)
+            }
+            (Some(seconds @ 0.0..f64::INFINITY), _) => Ok(Some(seconds)),
+            _ => refuse!("tolerance must be a finite number of seconds, 0 or more"),
+        }
+    }
+
+    pub(crate) fn max_body(&self) -> Result<usize, ConfigError> {
+        match self.max_body {
+            None => Ok(DEFAULT_MAX_BODY),
+            Some(bytes) if bytes.fract() == 0.0 && (1.0..=MAX_BODY as f64).contains(&bytes) => {
+                Ok(bytes as usize)
+            }
+            _ => refuse!("the body limit (max_body) must be a whole number of bytes from 1 to {MAX_BODY}"),
+        }
+    }
+
+    /// Checks the options that are kept as they are.
+    pub(crate) fn check(&self, spec: &Spec) -> Result<(), ConfigError> {
+        for (option, value) in [("name", &self.name), ("environment", &self.environment)] {
+            if value.as_ref().is_some_and(|value| !is_label(value, MAX_NAME)) {
+                refuse!(
+                    "{option} must be 1 to {MAX_NAME} bytes, with no control character or whitespace around it"
+                );
+            }
+        }
+        if self
+            .public_url
+            .as_ref()
+            .is_some_and(|url| url.trim() != url || address::parse(address::split(url).0).is_none())
+        {
+            refuse!(
+                "public_url must be the whole address that the sender was given, such as https://example.com/hook"
+            );
+        }
+        self.check_types(spec)?;
+        self.check_params(spec)
+    }
+
+    fn check_types(&self, spec: &Spec) -> Result<(), ConfigError> {
+        let Some(types) = &self.types else { return Ok(()) };
+        if types.is_empty() {
+            refuse!("types is empty, which would ignore every event; leave it out to take them all");
+        } else if spec.event.event_type.0.is_empty() {
+            refuse!(
+                "the profile {} names no event type; extend it with event.type, or leave types out",
+                spec.name
+            );
+        }
+        match types.iter().find(|name| !is_label(name, MAX_TYPE) || name.contains('*')) {
+            Some(name) => refuse!(
+                "types takes exact types, with no wildcard or whitespace around them, not {}",
+                quoted(name)
+            ),
+            None => Ok(()),
+        }
+    }
+
+    fn check_params(&self, spec: &Spec) -> Result<(), ConfigError> {
+        if let Some(unknown) = self.params.keys().find(|name| !spec.params.contains_key(*name)) {
+            let known: Vec<_> = spec.params.keys().collect();
+            refuse!("unknown param {}; the profile {} takes {known:?}", quoted(unknown), spec.name);
+        }
+        for (name, description) in &spec.params {
+            match self.params.get(name) {
+                Some(value) => check_secret(&format!("params.{name}"), value)?,
+                None => refuse!("the profile {} needs params.{name}: {description}", spec.name),
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn is_label(text: &str, limit: usize) -> bool {
+    is_name(text, limit) && text.trim() == text
+}

@@ -1,0 +1,90 @@
+//! Profiles: what a sender signs and how it reacts, as data.
+
+mod check;
+mod load;
+mod spec;
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+pub(crate) use spec::Spec;
+pub use spec::{Evidence, Mark};
+
+use crate::error::{quoted, refuse};
+use crate::{ConfigError, Sender};
+
+const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/profiles.rs"));
+
+/// The names of the built-in profiles, in order.
+pub fn profiles() -> Vec<&'static str> {
+    BUILT_IN.iter().map(|(name, _)| *name).collect()
+}
+
+/// One sender's description, checked and ready.
+#[derive(Clone)]
+pub struct Profile(Arc<Spec>);
+
+impl Profile {
+    pub fn builtin(name: &str) -> Result<Self, ConfigError> {
+        static LOADED: [OnceLock<Result<Profile, ConfigError>>; BUILT_IN.len()] =
+            [const { OnceLock::new() }; BUILT_IN.len()];
+        let index = position(name)?;
+        LOADED[index].get_or_init(|| Self::from_toml(BUILT_IN[index].1)).clone()
+    }
+
+    pub fn from_toml(text: &str) -> Result<Self, ConfigError> {
+        Ok(Self(Arc::new(load::load(text)?)))
+    }
+
+    /// From a file's content.
+    pub fn from_bytes(content: &[u8]) -> Result<Self, ConfigError> {
+        match str::from_utf8(content) {
+            Ok(text) if !text.contains('\0') => Self::from_toml(text),
+            _ => refuse!("the profile is not UTF-8 (it may be UTF-16 or Latin-1); save the file as UTF-8"),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// How long the sender waits for a reply.
+    pub fn timeout(&self) -> Option<Duration> {
+        self.sender().timeout
+    }
+
+    /// How long after an event a copy can still come, by retry or resend; `None` if either period is unknown.
+    pub fn horizon(&self) -> Option<Duration> {
+        Some(self.sender().retries_for()? + self.sender().resend_horizon?)
+    }
+
+    pub fn sender(&self) -> &Sender {
+        &self.0.sender
+    }
+
+    pub fn evidence(&self) -> &Evidence {
+        &self.0.evidence
+    }
+
+    pub(crate) fn spec(&self) -> &Spec {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Profile {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("Profile").field(&self.name()).finish()
+    }
+}
+
+fn position(name: &str) -> Result<usize, ConfigError> {
+    match BUILT_IN.iter().position(|(known, _)| *known == name) {
+        Some(index) => Ok(index),
+        // A secret passed in the wrong position must not reach a log.
+        None if name.len() > 24 || name.starts_with("whsec_") => {
+            refuse!("unknown profile; the built-in ones are {}", profiles().join(", "))
+        }
+        None => refuse!("unknown profile {}; the built-in ones are {}", quoted(name), profiles().join(", ")),
+    }
+}

@@ -1,0 +1,73 @@
+//! The verdict once a store has said what it knew.
+
+use data_encoding::HEXLOWER_PERMISSIVE;
+
+use crate::error::refuse;
+use crate::{ConfigError, Event, Source, Verdict, Verified};
+
+/// What a store did with one event.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fate {
+    New,
+    /// `event_id` is the stored event's, which differs from this copy's when ids are minted.
+    Duplicate {
+        event_id: String,
+    },
+    Conflict {
+        quarantined: bool,
+    },
+    Discarded,
+}
+
+impl Source {
+    /// For a store of the user's own, after its atomic insert. `stored_digest` is the hex digest that was there.
+    pub fn decide(&self, event: Event, stored_digest: Option<&str>) -> Result<Verdict, ConfigError> {
+        let Some(stored) = stored_digest else {
+            return Ok(Verdict::Verified(Verified {
+                events: vec![event],
+                batched: false,
+                secret_index: None,
+            }));
+        };
+        let Some(stored) =
+            HEXLOWER_PERMISSIVE.decode(stored.as_bytes()).ok().filter(|bytes| bytes.len() == 32)
+        else {
+            refuse!(
+                "the stored digest must be an event's digest (64 hex characters), or absent for a new event"
+            );
+        };
+        Ok(if self.conflicts(&event, &stored) {
+            Verdict::Conflict { event_id: event.id, quarantined: false }
+        } else {
+            Verdict::Duplicate { event_id: event.id }
+        })
+    }
+
+    /// Whether a known id came with another body, from a sender that promises the same one.
+    pub fn conflicts(&self, event: &Event, stored_digest: &[u8]) -> bool {
+        self.spec().sender.same_body == Some(true)
+            && event.window.is_none()
+            && event.digest() != stored_digest
+    }
+
+    /// One verdict for a delivery, from the fate of each of its events, in order.
+    pub fn settle(&self, mut verified: Verified, fates: Vec<Fate>) -> Verdict {
+        debug_assert_eq!(verified.events.len(), fates.len());
+        if fates.contains(&Fate::New) {
+            let mut fates = fates.iter();
+            verified.events.retain(|_| fates.next() == Some(&Fate::New));
+            return Verdict::Accepted(verified);
+        }
+        let mut verdict = Verdict::Ignored;
+        for (event, fate) in verified.events.into_iter().zip(fates) {
+            verdict = match (fate, &verdict) {
+                // A conflict that nothing kept must not hide behind one that is in the quarantine.
+                (_, Verdict::Conflict { quarantined: false, .. }) => break,
+                (Fate::Conflict { quarantined }, _) => Verdict::Conflict { event_id: event.id, quarantined },
+                (Fate::Duplicate { event_id }, Verdict::Ignored) => Verdict::Duplicate { event_id },
+                _ => continue,
+            };
+        }
+        verdict
+    }
+}

@@ -1,0 +1,223 @@
+//! Proof of origin by signature: a profile's `[signature]`, and the check.
+
+use data_encoding::{BASE64, BASE64URL_NOPAD, HEXLOWER, HEXUPPER};
+use serde::Deserialize;
+
+use crate::error::refuse;
+use crate::field::{Field, Place};
+use crate::key::{Algorithm, Key, KeyEncoding, is_pem};
+use crate::limits::MAX_SIGNATURES;
+use crate::message::Signs;
+use crate::view::{View, missing};
+use crate::{ConfigError, Reason, Rejection};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Signature {
+    pub algorithm: Algorithm,
+    pub from: Field,
+    pub signs: Signs,
+    pub encoding: Encoding,
+    /// What stands before each signature, such as `v1=`.
+    #[serde(default)]
+    pub prefix: String,
+    /// What stands between entries, where there can be several.
+    pub separator: Option<String>,
+    #[serde(default)]
+    pub key: KeyEncoding,
+    /// What the sender's secrets start with. It is part of a text key, and is dropped before decoding any other.
+    #[serde(default)]
+    pub key_prefix: String,
+    /// Each request has a secret of its own, which the caller passes.
+    #[serde(default)]
+    pub per_request: bool,
+    #[serde(default)]
+    pub variants: Vec<Variant>,
+}
+
+/// Another way that the sender signs: for secrets with `key_prefix`, or without one, for every secret.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Variant {
+    pub key_prefix: Option<String>,
+    /// What the matching private keys start with, for `sign`.
+    pub private_prefix: Option<String>,
+    pub algorithm: Option<Algorithm>,
+    pub prefix: Option<String>,
+    pub key: Option<KeyEncoding>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Encoding {
+    Hex,
+    UpperHex,
+    Base64,
+    Base64url,
+}
+
+impl Encoding {
+    pub fn codec(self) -> &'static data_encoding::Encoding {
+        static CODECS: [data_encoding::Encoding; 4] = [HEXLOWER, HEXUPPER, BASE64, BASE64URL_NOPAD];
+        &CODECS[self as usize]
+    }
+}
+
+/// One way to use one secret.
+#[derive(Clone, Copy)]
+pub(crate) struct Usage<'a> {
+    pub algorithm: Algorithm,
+    pub prefix: &'a str,
+    pub key: KeyEncoding,
+    pub key_prefix: &'a str,
+}
+
+impl Usage<'_> {
+    /// The part of `secret` that becomes the key.
+    pub fn key_text<'s>(&self, secret: &'s str) -> &'s str {
+        if self.key == KeyEncoding::Text {
+            secret
+        } else {
+            secret.strip_prefix(self.key_prefix).unwrap_or(secret)
+        }
+    }
+
+    pub fn verifier(&self, secret_index: usize, key: Key) -> Verifier {
+        Verifier { secret_index, algorithm: self.algorithm, prefix: self.prefix.to_owned(), key }
+    }
+}
+
+/// A prepared key, and the signatures that it is for.
+#[derive(Clone)]
+pub(crate) struct Verifier {
+    pub secret_index: usize,
+    pub key: Key,
+    algorithm: Algorithm,
+    prefix: String,
+}
+
+impl Signature {
+    /// The ways to use `secret`, the usual one first.
+    pub fn usages<'a>(&'a self, secret: &str) -> Vec<Usage<'a>> {
+        let main = Usage {
+            algorithm: self.algorithm,
+            prefix: &self.prefix,
+            key: self.key,
+            key_prefix: &self.key_prefix,
+        };
+        let vary = |variant: &'a Variant, key_prefix| Usage {
+            algorithm: variant.algorithm.unwrap_or(main.algorithm),
+            prefix: variant.prefix.as_deref().unwrap_or(main.prefix),
+            key: variant.key.unwrap_or(main.key),
+            key_prefix,
+        };
+        for variant in &self.variants {
+            let mut prefixes = variant.key_prefix.iter().chain(&variant.private_prefix);
+            if let Some(key_prefix) = prefixes.find(|prefix| secret.starts_with(*prefix)) {
+                return vec![vary(variant, key_prefix)];
+            }
+        }
+        let for_all = self.variants.iter().filter(|variant| variant.key_prefix.is_none());
+        [main].into_iter().chain(for_all.map(|variant| vary(variant, main.key_prefix))).collect()
+    }
+
+    /// Prepares `secret`, which errors call `label`.
+    pub fn verifiers(&self, label: &str, index: usize, secret: &str) -> Result<Vec<Verifier>, ConfigError> {
+        check_secret(label, secret)?;
+        if self
+            .variants
+            .iter()
+            .flat_map(|variant| &variant.private_prefix)
+            .any(|prefix| secret.starts_with(prefix))
+        {
+            refuse!("{label} is a private key; a receiver needs only the public one");
+        }
+        let prepare = |usage: Usage| {
+            if secret == usage.key_prefix {
+                refuse!("{label} is only its prefix; copy the whole secret from the sender");
+            }
+            match Key::new(usage.algorithm, usage.key, usage.key_text(secret)) {
+                Ok(key) => Ok(usage.verifier(index, key)),
+                Err(fault) => refuse!("{label} {fault}"),
+            }
+        };
+        self.usages(secret).into_iter().map(prepare).collect()
+    }
+
+    /// What follows `prefix` in each entry of `text` that has it.
+    pub fn entries<'t>(&self, text: &'t str, prefix: &str) -> impl Iterator<Item = &'t str> {
+        let (separator, most) =
+            self.separator.as_deref().map_or((",", 1), |separator| (separator, usize::MAX));
+        text.splitn(most, separator).filter_map(move |entry| entry.trim_ascii().strip_prefix(prefix))
+    }
+
+    /// Whether each item of a batch carries a signature of its own.
+    pub fn is_per_item(&self, view: &View) -> bool {
+        view.spec.event.batch.is_some() && matches!(self.from.first(), Place::Json(_))
+    }
+
+    /// The verifier whose key signed the request. Where items are signed, every one has to be.
+    pub fn verify<'v>(&self, view: &View, verifiers: &'v [Verifier]) -> Result<&'v Verifier, Rejection> {
+        if !self.is_per_item(view) {
+            return self.verify_one(view, verifiers);
+        }
+        let mut first = None;
+        for item in view.items()? {
+            let verifier = self.verify_one(&view.item(item), verifiers)?;
+            first.get_or_insert(verifier);
+        }
+        first.ok_or_else(|| {
+            Reason::MalformedSignature.because("the batch is empty, so nothing in it is signed")
+        })
+    }
+
+    fn verify_one<'v>(&self, view: &View, verifiers: &'v [Verifier]) -> Result<&'v Verifier, Rejection> {
+        let from = &self.from;
+        let text = view.signature_text().map_err(|flaw| flaw.rejection(from, Reason::MalformedSignature))?;
+        let text = text.ok_or_else(|| missing(from, Reason::MalformedSignature))?;
+        let messages = self.signs.messages(view)?;
+        let mut well_formed = false;
+        for verifier in verifiers {
+            let decoded = self
+                .entries(&text, &verifier.prefix)
+                .flat_map(|entry| self.encoding.codec().decode(entry.as_bytes()));
+            let signatures: Vec<_> = decoded
+                .filter(|bytes| verifier.algorithm.fits(bytes.len()))
+                .take(MAX_SIGNATURES + 1)
+                .collect();
+            if signatures.len() > MAX_SIGNATURES {
+                return Err(Reason::MalformedSignature
+                    .because(format!("{from} has more than {MAX_SIGNATURES} signatures")));
+            }
+            well_formed |= !signatures.is_empty();
+            if !signatures.is_empty()
+                && messages.iter().any(|message| verifier.key.verifies(message, &signatures))
+            {
+                return Ok(verifier);
+            }
+        }
+        Err(if well_formed {
+            Reason::BadSignature.because(format!(
+                "{from} does not match this request under any secret; diagnose() looks for the cause"
+            ))
+        } else {
+            Reason::MalformedSignature.because(format!("{from} holds no signature in this sender's form"))
+        })
+    }
+}
+
+/// Refuses what an unset variable or a careless paste leaves in a secret, a token or a param.
+pub(crate) fn check_secret(label: &str, secret: &str) -> Result<(), ConfigError> {
+    if secret.is_empty() {
+        refuse!("{label} is empty; check that the variable that holds it is set");
+    } else if is_pem(secret) {
+        return Ok(());
+    } else if secret.trim() != secret {
+        refuse!("{label} has whitespace around it, such as a newline from a file; trim it");
+    } else if secret.starts_with('\u{feff}') {
+        refuse!("{label} starts with a byte-order mark from its file; remove it");
+    } else if secret.contains(char::is_control) {
+        refuse!("{label} holds a control character; copy it again from the sender");
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! One endpoint's configuration.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use zeroize::Zeroizing;
+
+use crate::limits::MAX_STORE_TIMEOUT;
+use crate::profile::Spec;
+use crate::signature::Verifier;
+use crate::token::AUTHORIZATION;
+use crate::{ConfigError, Profile, SourceOptions};
+
+/// A profile with one endpoint's secrets and choices. It is cheap to clone, safe to share, and does no I/O.
+#[derive(Clone)]
+pub struct Source(pub(crate) Arc<Settings>);
+
+pub(crate) struct Settings {
+    pub profile: Profile,
+    pub proof: Proof,
+    pub name: Arc<str>,
+    pub environment: Arc<str>,
+    pub types: Option<Vec<String>>,
+    pub tolerance: Option<f64>,
+    pub max_body: usize,
+    pub public_url: Option<String>,
+    pub params: BTreeMap<String, String>,
+    header_names: Vec<String>,
+}
+
+/// How a delivery proves its origin.
+pub(crate) enum Proof {
+    Signed { secrets: Vec<Zeroizing<String>>, verifiers: Vec<Verifier> },
+    PerRequest,
+    Token(Zeroizing<String>),
+    Unsigned,
+}
+
+impl Source {
+    pub fn new(profile: Profile, mut options: SourceOptions) -> Result<Self, ConfigError> {
+        let spec = profile.spec();
+        let proof = options.take_proof(spec)?;
+        options.check(spec)?;
+        let mut header_names = spec.header_names.clone();
+        if matches!(proof, Proof::Token(_)) {
+            header_names.push(AUTHORIZATION.to_owned());
+        }
+        Ok(Self(Arc::new(Settings {
+            tolerance: options.tolerance(spec, &proof)?,
+            max_body: options.max_body()?,
+            name: options.name.as_deref().unwrap_or(&spec.name).into(),
+            environment: options.environment.as_deref().unwrap_or("default").into(),
+            types: options.types,
+            public_url: options.public_url,
+            params: options.params,
+            header_names,
+            proof,
+            profile,
+        })))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn environment(&self) -> &str {
+        &self.0.environment
+    }
+
+    pub fn profile(&self) -> &Profile {
+        &self.0.profile
+    }
+
+    pub fn max_body(&self) -> usize {
+        self.0.max_body
+    }
+
+    /// In lower case, every header that judging reads or an event keeps. A binding need pass no other.
+    pub fn header_names(&self) -> &[String] {
+        &self.0.header_names
+    }
+
+    /// How long a store may take: four fifths of the sender's timeout, so that it still hears `unavailable`.
+    pub fn store_timeout(&self) -> Duration {
+        self.profile().timeout().map_or(MAX_STORE_TIMEOUT, |timeout| MAX_STORE_TIMEOUT.min(timeout * 4 / 5))
+    }
+
+    pub(crate) fn spec(&self) -> &Spec {
+        self.0.profile.spec()
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter
+            .debug_struct("Source")
+            .field("name", &self.name())
+            .field("environment", &self.environment())
+            .finish_non_exhaustive()
+    }
+}

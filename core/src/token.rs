@@ -1,0 +1,46 @@
+//! Proof of origin by a shared token, for senders that sign nothing.
+
+use data_encoding::BASE64;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use crate::view::View;
+use crate::{Reason, Rejection};
+
+pub(crate) const AUTHORIZATION: &str = "authorization";
+
+/// Compares digests, so that the time taken shows neither content nor length.
+pub(crate) fn same(offered: &[u8], token: &str) -> bool {
+    Sha256::digest(offered).ct_eq(&Sha256::digest(token)).into()
+}
+
+/// Looks for `token` in the profile's own header, as Bearer, as the Basic password, and as `?token=`.
+pub(crate) fn verify(view: &View, token: &str) -> Result<(), Rejection> {
+    let request = view.request;
+    let own = view.spec.token_header.as_ref().and_then(|name| request.header(name)).map(Vec::from);
+    // Node keeps only the first of repeated Authorization headers.
+    let authorization = request.values(AUTHORIZATION).next().and_then(credential);
+    let mut query = form_urlencoded::parse(request.query().unwrap_or_default().as_bytes());
+    let in_query = query.find(|(name, _)| name == "token").map(|(_, value)| value.into_owned().into_bytes());
+    let offered = [own, authorization, in_query];
+    if offered.iter().flatten().any(|offered| same(offered, token)) {
+        return Ok(());
+    }
+    Err(Reason::BadToken.because(match (offered.iter().any(Option::is_some), &view.spec.token_header) {
+        (true, _) => "the request's token is not this source's".to_owned(),
+        (false, Some(name)) => format!("header `{name}` is missing"),
+        (false, None) => {
+            "the request has no Bearer token, Basic password or ?token= (which needs its url)".to_owned()
+        }
+    }))
+}
+
+fn credential(header: &[u8]) -> Option<Vec<u8>> {
+    let (scheme, value) = str::from_utf8(header).ok()?.split_once(' ')?;
+    let value = value.trim_ascii().as_bytes();
+    if scheme.eq_ignore_ascii_case("basic") {
+        let pair = BASE64.decode(value).ok()?;
+        return pair.splitn(2, |&byte| byte == b':').nth(1).map(Vec::from);
+    }
+    scheme.eq_ignore_ascii_case("bearer").then(|| value.to_vec())
+}

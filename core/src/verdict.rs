@@ -1,0 +1,150 @@
+//! What became of a delivery.
+
+use bytes::Bytes;
+
+use crate::{Event, Reply};
+
+/// The outcome of a delivery. Only `Verified` and `Accepted` carry events, so careless code fails closed.
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    /// Authentic; nothing is stored.
+    Verified(Verified),
+    /// New, and committed.
+    Accepted(Verified),
+    /// Seen before, whatever became of it.
+    Duplicate { event_id: String },
+    /// Authentic, of a type that is not wanted.
+    Ignored,
+    /// A handshake, with its answer.
+    Challenge(Reply),
+    /// Not authentic, or not usable.
+    Rejected(Rejection),
+    /// A known id with another body, from a sender that promises the same one.
+    Conflict { event_id: String, quarantined: bool },
+    /// Not yet; nothing is stored.
+    Deferred(DeferReason),
+    /// The store or the action failed.
+    Unavailable { message: String },
+    /// The user retired this endpoint.
+    Gone,
+}
+
+impl Verdict {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Verified(_) => "verified",
+            Self::Accepted(_) => "accepted",
+            Self::Duplicate { .. } => "duplicate",
+            Self::Ignored => "ignored",
+            Self::Challenge(_) => "challenge",
+            Self::Rejected(_) => "rejected",
+            Self::Conflict { .. } => "conflict",
+            Self::Deferred(_) => "deferred",
+            Self::Unavailable { .. } => "unavailable",
+            Self::Gone => "gone",
+        }
+    }
+}
+
+/// The events of an authentic delivery.
+#[derive(Clone, Debug)]
+pub struct Verified {
+    /// Never empty. A batch may hold one id twice.
+    pub events: Vec<Event>,
+    /// The sender batches, so a caller must read every event, however few came this time.
+    pub batched: bool,
+    /// The position in `secrets` of the one that matched; `None` for a token or an unsigned source.
+    pub secret_index: Option<usize>,
+}
+
+/// A verdict for a store, with what belongs in its quarantine.
+#[derive(Clone, Debug)]
+pub struct Admission {
+    pub verdict: Verdict,
+    pub unusable: Vec<Unusable>,
+}
+
+impl From<Verdict> for Admission {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, unusable: Vec::new() }
+    }
+}
+
+/// An authentic body or batch item with no usable identity.
+#[derive(Clone)]
+pub struct Unusable {
+    pub reason: Reason,
+    pub body: Bytes,
+}
+
+impl std::fmt::Debug for Unusable {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_struct("Unusable").field("reason", &self.reason).finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rejection {
+    pub reason: Reason,
+    /// The evidence, safe to log: request text in it is escaped and cut.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reason {
+    MalformedSignature,
+    BadSignature,
+    BadToken,
+    StaleTimestamp,
+    FutureTimestamp,
+    BodyTooLarge,
+    MissingHeader,
+    MalformedHeader,
+    MalformedTimestamp,
+    MissingId,
+    MalformedId,
+    IdMismatch,
+    MalformedBody,
+}
+
+impl Reason {
+    /// The stable code, the same in every language.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::MalformedSignature => "malformed_signature",
+            Self::BadSignature => "bad_signature",
+            Self::BadToken => "bad_token",
+            Self::StaleTimestamp => "stale_timestamp",
+            Self::FutureTimestamp => "future_timestamp",
+            Self::BodyTooLarge => "body_too_large",
+            Self::MissingHeader => "missing_header",
+            Self::MalformedHeader => "malformed_header",
+            Self::MalformedTimestamp => "malformed_timestamp",
+            Self::MissingId => "missing_id",
+            Self::MalformedId => "malformed_id",
+            Self::IdMismatch => "id_mismatch",
+            Self::MalformedBody => "malformed_body",
+        }
+    }
+
+    pub(crate) fn because(self, message: impl Into<String>) -> Rejection {
+        Rejection { reason: self, message: message.into() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DeferReason {
+    /// The request's own secret is not known yet: the callback may have outrun the application's commit.
+    NoSecret,
+    /// The application asked for the event later.
+    NotYet,
+}
+
+impl DeferReason {
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::NoSecret => "no_secret",
+            Self::NotYet => "not_yet",
+        }
+    }
+}

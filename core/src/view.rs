@@ -1,0 +1,225 @@
+//! Reads a profile's fields from a request. The body is scanned at most once, and only when a field needs it.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use crate::field::{Field, Place};
+use crate::json::{self, Found, Path, Scalar};
+use crate::limits::MAX_BATCH;
+use crate::profile::Spec;
+use crate::{Reason, Rejection, Request};
+
+/// A request, or one item of its batch, as one profile reads it.
+pub(crate) struct View<'a> {
+    pub spec: &'a Spec,
+    pub request: &'a Request<'a>,
+    /// The signed URL; empty unless the scheme signs it.
+    pub url: &'a str,
+    /// The body, or the item.
+    pub document: &'a [u8],
+    params: &'a BTreeMap<String, String>,
+    envelope: Option<&'a View<'a>>,
+    found: OnceCell<Option<Vec<Found>>>,
+}
+
+/// Why a field that is there, or may be, cannot be read.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Flaw {
+    TwoValues,
+    KeyTwice,
+    NotJson,
+    NotText,
+}
+
+pub(crate) type Reading<'a> = Result<Option<Cow<'a, str>>, Flaw>;
+
+impl Flaw {
+    /// `not_text` is the reason for a value of the wrong kind, which depends on what the field is for.
+    pub fn rejection(self, field: &Field, not_text: Reason) -> Rejection {
+        match self {
+            Self::TwoValues => Reason::MalformedHeader.because(format!("{field} has two different values")),
+            Self::KeyTwice => Reason::MalformedBody.because(format!("{field} has its key twice")),
+            Self::NotJson => {
+                Reason::MalformedBody.because(format!("{field} is needed, but the body is not JSON"))
+            }
+            Self::NotText => not_text.because(format!("{field} is neither valid text nor a number")),
+        }
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn new(
+        spec: &'a Spec,
+        params: &'a BTreeMap<String, String>,
+        request: &'a Request,
+        url: &'a str,
+    ) -> Self {
+        Self { spec, request, url, document: &request.body, params, envelope: None, found: OnceCell::new() }
+    }
+
+    pub fn item(&'a self, range: Range<usize>) -> Self {
+        Self { document: &self.document[range], envelope: Some(self), found: OnceCell::new(), ..*self }
+    }
+
+    /// The document, sharing the request's buffer.
+    pub fn bytes(&self) -> Bytes {
+        self.request.body.slice_ref(self.document)
+    }
+
+    pub fn get(&self, field: &Field) -> Reading<'a> {
+        self.read(field, true)
+    }
+
+    /// As [`Self::get`], for a value that has to name something, as `true` and `false` do not.
+    pub fn name(&self, field: &Field) -> Reading<'a> {
+        self.read(field, false)
+    }
+
+    /// A field that has to be there unless it is optional. `malformed` is the reason if it is unusable.
+    pub fn require(&self, field: &Field, malformed: Reason) -> Result<Cow<'a, str>, Rejection> {
+        match self.get(field).map_err(|flaw| flaw.rejection(field, malformed))? {
+            Some(value) => Ok(value),
+            None if field.optional => Ok(Cow::Borrowed("")),
+            None => Err(missing(field, malformed)),
+        }
+    }
+
+    /// The text that holds the signature, before it is split into entries.
+    pub fn signature_text(&self) -> Reading<'a> {
+        let Some(signature) = &self.spec.signature else { return Ok(None) };
+        if !signature.separator.as_ref().is_some_and(|separator| separator.contains(',')) {
+            return self.get(&signature.from);
+        }
+        // A repeated header cannot be told from a longer list when commas separate the entries.
+        first_value(&signature.from, |place| match place {
+            Place::Header(name) => self.request.header(name).map(into_text).transpose(),
+            other => self.at(other, true),
+        })
+    }
+
+    /// Where `path` leads in the document.
+    pub fn locate(&self, path: &Path) -> Result<Option<Range<usize>>, Flaw> {
+        let found = self.found.get_or_init(|| json::find(self.document, &self.spec.paths));
+        let found = found.as_ref().ok_or(Flaw::NotJson)?;
+        match self.spec.paths.iter().zip(found).find(|(known, _)| *known == path) {
+            Some((_, Found::At(range))) => Ok(Some(range.clone())),
+            Some((_, Found::Twice)) => Err(Flaw::KeyTwice),
+            _ => Ok(None),
+        }
+    }
+
+    /// Where the events are: a batch's items, or the whole body. An object with no list in it is a batch of one.
+    pub fn items(&self) -> Result<Vec<Range<usize>>, Rejection> {
+        let whole = 0..self.document.len();
+        let Some(batch) = &self.spec.event.batch else { return Ok(vec![whole]) };
+        let malformed =
+            || Reason::MalformedBody.because("the body is not the JSON batch that this sender posts");
+        let list = match json::opening(self.document) {
+            Some(b'[') if batch.list.is_empty() => whole,
+            Some(b'{') => match self.locate(&batch.list).map_err(|_| malformed())? {
+                Some(list) if self.document[list.start] == b'[' => list,
+                _ => return Ok(vec![whole]),
+            },
+            _ => return Err(malformed()),
+        };
+        let items = json::items(&self.document[list.clone()]).ok_or_else(malformed)?;
+        if items.len() > MAX_BATCH {
+            return Err(Reason::BodyTooLarge.because(format!("the batch has more than {MAX_BATCH} items")));
+        }
+        let shift = |range: Range<usize>, by: usize| range.start + by..range.end + by;
+        let unwrap = |item: Range<usize>| {
+            let inner = batch.inner.as_ref().and_then(|path| self.item(item.clone()).locate(path).ok()?);
+            inner.map_or(item.clone(), |inner| shift(inner, item.start))
+        };
+        Ok(items.into_iter().map(|item| unwrap(shift(item, list.start))).collect())
+    }
+
+    fn read(&self, field: &Field, booleans: bool) -> Reading<'a> {
+        first_value(field, |place| self.at(place, booleans))
+    }
+
+    fn at(&self, place: &Place, booleans: bool) -> Reading<'a> {
+        match place {
+            Place::Header(name) => self.header(name),
+            Place::Json(path) => self.json(path, booleans),
+            Place::Envelope(path) => self.envelope.unwrap_or(self).json(path, booleans),
+            Place::Query(name) => form_value(self.request.query().unwrap_or_default().as_bytes(), name),
+            // Text inside a JSON payload must not pass for a form field.
+            Place::Form(_) if matches!(json::opening(&self.request.body), Some(b'{' | b'[')) => Ok(None),
+            Place::Form(name) => form_value(&self.request.body, name),
+            Place::Entry(prefix) => {
+                let (Some(signature), Some(text)) = (&self.spec.signature, self.signature_text()?) else {
+                    return Ok(None);
+                };
+                narrow(text, |text| the_one(signature.entries(text, prefix)))
+            }
+            Place::Param(name) => Ok(self.params.get(name).map(|value| Cow::Borrowed(value.as_str()))),
+        }
+    }
+
+    /// A header with one value. Node joins repeats with ", ", so that text counts as a repeat in every runtime.
+    fn header(&self, name: &str) -> Reading<'a> {
+        let Some(joined) = self.request.header(name) else { return Ok(None) };
+        narrow(into_text(joined)?, |text| {
+            if text.contains(',') { the_one(text.split(", ")) } else { Ok(Some(text)) }
+        })
+    }
+
+    fn json(&self, path: &Path, booleans: bool) -> Reading<'a> {
+        let Some(range) = self.locate(path)? else { return Ok(None) };
+        match json::scalar(&self.document[range]) {
+            Scalar::Null => Ok(None),
+            Scalar::Text(text) => Ok(Some(text)),
+            Scalar::Boolean(text) if booleans => Ok(Some(Cow::Borrowed(text))),
+            Scalar::Boolean(_) | Scalar::Other => Err(Flaw::NotText),
+        }
+    }
+}
+
+/// The rejection for an absent field; `otherwise` is its reason when the field is not a header.
+pub(crate) fn missing(field: &Field, otherwise: Reason) -> Rejection {
+    let reason = if matches!(field.first(), Place::Header(_)) { Reason::MissingHeader } else { otherwise };
+    reason.because(format!("{field} is missing"))
+}
+
+/// A body that is not JSON leaves the other places to try: some senders post a form or JSON.
+fn first_value<'a>(field: &Field, read: impl Fn(&Place) -> Reading<'a>) -> Reading<'a> {
+    let mut absent = Ok(None);
+    for place in &field.places {
+        match read(place) {
+            Ok(None) => {}
+            Err(Flaw::NotJson) => absent = Err(Flaw::NotJson),
+            reading => return reading,
+        }
+    }
+    absent
+}
+
+fn form_value<'a>(form: &'a [u8], name: &str) -> Reading<'a> {
+    the_one(form_urlencoded::parse(form).filter(|(key, _)| key == name).map(|(_, value)| value))
+}
+
+fn the_one<T: PartialEq>(mut values: impl Iterator<Item = T>) -> Result<Option<T>, Flaw> {
+    let first = values.next();
+    if values.any(|value| Some(&value) != first.as_ref()) { Err(Flaw::TwoValues) } else { Ok(first) }
+}
+
+fn into_text(bytes: Cow<[u8]>) -> Result<Cow<str>, Flaw> {
+    match bytes {
+        Cow::Borrowed(bytes) => str::from_utf8(bytes).ok().map(Cow::Borrowed),
+        Cow::Owned(bytes) => String::from_utf8(bytes).ok().map(Cow::Owned),
+    }
+    .ok_or(Flaw::NotText)
+}
+
+/// A part of `text`, still borrowed if `text` is.
+fn narrow<'a>(text: Cow<'a, str>, part: impl Fn(&str) -> Result<Option<&str>, Flaw>) -> Reading<'a> {
+    Ok(match text {
+        Cow::Borrowed(text) => part(text)?.map(Cow::Borrowed),
+        Cow::Owned(text) => part(&text)?.map(|part| Cow::Owned(part.to_owned())),
+    })
+}
