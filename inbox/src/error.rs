@@ -1,0 +1,47 @@
+//! Errors, by who has to act: the programmer or the operator.
+
+use hookonce_core::ConfigError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// The database failed. The message holds no password and no payload.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct StoreError {
+    pub(crate) cause: Cause,
+    message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    /// Locked, unreachable or too slow: nothing would get through just now.
+    Outage,
+    /// The write was refused and rolled back, perhaps for one row's sake: the others may pass alone.
+    Refused,
+    /// It will not pass by itself, so at start-up it is a `ConfigError`.
+    Setup,
+}
+
+impl StoreError {
+    pub(crate) fn outage(message: impl Into<String>) -> Self {
+        Self { cause: Cause::Outage, message: message.into() }
+    }
+
+    pub(crate) fn refused(message: impl Into<String>) -> Self {
+        Self { cause: Cause::Refused, message: message.into() }
+    }
+
+    pub(crate) fn setup(message: impl Into<String>) -> Self {
+        Self { cause: Cause::Setup, message: message.into() }
+    }
+
+    pub(crate) fn closed() -> Self {
+        Self::outage("the inbox is closed")
+    }
+}

@@ -1,0 +1,147 @@
+//! The inbox's front: opening, receiving, handlers and workers. The operator's calls are in `operator`.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use std::{fmt, mem, process};
+
+use arc_swap::ArcSwap;
+use hookonce_core::{ConfigError, Request, Source, Verdict};
+
+use crate::arrival::{Arrival, encode_context};
+use crate::engine::Engine;
+use crate::error::Cause;
+use crate::options::Settings;
+use crate::route::Routes;
+use crate::store::Location;
+use crate::sync::lock;
+use crate::{Error, InboxOptions, Pending, Plan, Scope, StoreError, Worker, clock, retention};
+
+/// How long `open` waits for a database that is locked or out of reach, before it leaves that to the first use.
+const OPEN_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct Inbox(Arc<Inner>);
+
+struct Inner {
+    location: Location,
+    engine: ArcSwap<Engine>,
+    /// Read by workers without a lock, which a fork could catch held.
+    routes: ArcSwap<Routes>,
+    adding_route: Mutex<()>,
+    closed: AtomicBool,
+}
+
+impl Inbox {
+    /// Fails on what will not pass by itself. A database that is only down does not stop the application's start.
+    pub fn open(url: &str, options: InboxOptions) -> Result<Self, Error> {
+        let settings = Settings::new(&options)?;
+        let location = Location::parse(url, options.must_exist)?;
+        let engine = Engine::new(location.store(), &settings);
+        match engine.store.check(Instant::now() + OPEN_PATIENCE) {
+            Err(error) if error.cause == Cause::Setup => {
+                return Err(ConfigError::new(error.to_string()).into());
+            }
+            Err(error) if options.must_exist => return Err(error.into()),
+            _ => {}
+        }
+        Ok(Self(Arc::new(Inner {
+            location,
+            engine: ArcSwap::new(engine),
+            routes: ArcSwap::default(),
+            adding_route: Mutex::default(),
+            closed: AtomicBool::new(false),
+        })))
+    }
+
+    /// Judges the delivery on this thread, and stores it. The verdict comes within the store's timeout.
+    pub fn receive(
+        &self,
+        source: &Source,
+        request: &Request,
+        context: BTreeMap<String, String>,
+    ) -> Result<Pending<Verdict>, ConfigError> {
+        let engine = self.engine();
+        let admission = source.admit(request)?;
+        if !matches!(admission.verdict, Verdict::Verified(_)) && admission.unusable.is_empty() {
+            return Ok(engine.conclude(source, admission.verdict));
+        }
+        let arrival =
+            Arrival::new(source, admission, &encode_context(&context)?, clock::from_seconds(request.now));
+        let timeout = engine.settings.store_timeout.unwrap_or_else(|| source.store_timeout());
+        Ok(engine.submit(source, arrival, request.body.len(), timeout))
+    }
+
+    /// Counts a verdict that was given without `receive`, as when an adapter stops reading an oversized body.
+    pub fn count(&self, source: &Source, verdict: &Verdict) {
+        self.engine().count(source, verdict);
+    }
+
+    /// Registers a handler and gives its number, counting from 0. Running workers take it up too.
+    pub fn route(&self, scope: Scope, event_type: Option<String>) -> Result<usize, ConfigError> {
+        let engine = self.engine();
+        if let (Some(keep), Some(source)) = (engine.settings.keep_receipts, scope.source()) {
+            retention::check_horizon("keep_receipts", source.name(), source.profile().horizon(), keep)?;
+        }
+        let _adding = lock(&self.0.adding_route);
+        let mut routes = Routes::clone(&self.routes());
+        let number = routes.add(&scope, event_type)?;
+        self.0.routes.store(Arc::new(routes));
+        engine.nudge_workers();
+        Ok(number)
+    }
+
+    /// Starts claiming. `wake` is called, on another thread, whenever [`Worker::poll`] has something new.
+    pub fn worker(&self, plan: Plan, wake: impl Fn() + Send + Sync + 'static) -> Result<Worker, ConfigError> {
+        let engine =
+            self.open_engine().map_err(|_| ConfigError::new("the inbox is closed: open a new one"))?;
+        Worker::start(self.clone(), engine, &plan, Box::new(wake))
+    }
+
+    /// Commits the deliveries that wait, and lets go of the database. Later deliveries are `unavailable`.
+    pub fn close(&self) {
+        self.0.closed.store(true, Ordering::SeqCst);
+        self.engine().close();
+    }
+
+    pub(crate) fn routes(&self) -> Arc<Routes> {
+        self.0.routes.load_full()
+    }
+
+    pub(crate) fn open_engine(&self) -> Result<Arc<Engine>, StoreError> {
+        if self.0.closed.load(Ordering::SeqCst) { Err(StoreError::closed()) } else { Ok(self.engine()) }
+    }
+
+    /// This process's engine. The one inherited through a fork has lost its threads, and is never touched again.
+    fn engine(&self) -> Arc<Engine> {
+        let current = self.0.engine.load_full();
+        if current.process == process::id() {
+            return current;
+        }
+        let fresh = Engine::new(self.0.location.store(), &current.settings);
+        if self.0.closed.load(Ordering::SeqCst) {
+            fresh.close_intake(Instant::now());
+        }
+        self.0.engine.compare_and_swap(&current, fresh);
+        mem::forget(current);
+        self.0.engine.load_full()
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        let engine = self.engine.load_full();
+        if engine.process == process::id() {
+            engine.close_intake(Instant::now());
+        } else {
+            mem::forget(engine);
+        }
+    }
+}
+
+impl fmt::Debug for Inbox {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Inbox({})", self.0.location)
+    }
+}

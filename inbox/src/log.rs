@@ -1,0 +1,34 @@
+//! What goes into the user's log. The bindings only pass these lines on.
+
+use hookonce_core::{Event, Source, Verdict};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Debug,
+    Info,
+    Warning,
+    Error,
+}
+
+/// The line for a verdict of `receive`. The everyday verdicts have none.
+pub fn log_line(source: &Source, verdict: &Verdict) -> Option<(Level, String)> {
+    let (level, what) = match verdict {
+        Verdict::Rejected(rejection) => (
+            Level::Warning,
+            format!("rejected a delivery ({}): {}", rejection.reason.code(), rejection.message),
+        ),
+        Verdict::Conflict { event_id, quarantined } => {
+            let fate = if *quarantined { "it is in the quarantine" } else { "it was not kept" };
+            (Level::Error, format!("event {event_id:?} came again with another body; {fate}"))
+        }
+        Verdict::Deferred(reason) => (Level::Info, format!("deferred a delivery ({})", reason.code())),
+        Verdict::Unavailable { message } => (Level::Error, format!("could not take a delivery: {message}")),
+        _ => return None,
+    };
+    Some((level, format!("{} ({}): {what}", source.name(), source.environment())))
+}
+
+/// Names an event in a line. The id comes from a request, so it is quoted and escaped.
+pub(crate) fn label(event: &Event) -> String {
+    format!("{} ({}): event {:?}", event.source, event.environment, event.id)
+}

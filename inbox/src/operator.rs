@@ -1,0 +1,199 @@
+//! The operator's calls. They block, so a binding makes them off its event loop.
+
+use std::thread;
+use std::time::Instant;
+
+use hookonce_core::{ConfigError, Event};
+
+use crate::engine::Engine;
+use crate::options::count;
+use crate::record::position;
+use crate::store::{self, Hold, Row, Selection, Stage};
+use crate::{Error, Filter, Inbox, Record, Scope, State, clock, retention};
+
+const MOST_LISTED: u32 = 10_000;
+/// Bounds on one commit of a change to many events, so that deliveries and claims get their turn in between.
+const CHANGE_BATCH: usize = 250;
+const CHANGE_BATCH_BYTES: u64 = 16 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// Makes dead events that still have their body pending again, with all their attempts.
+    Retry,
+    /// Removes the body, headers and context of done and dead events, and keeps the receipt. From the
+    /// quarantine, which holds no receipts, it removes the entry.
+    Erase,
+    /// Removes done events whole, and dead or quarantined ones only if the filter names that state.
+    Prune,
+}
+
+impl Inbox {
+    /// Newest first.
+    pub fn list(
+        &self,
+        filter: &Filter,
+        limit: Option<f64>,
+        after: Option<&str>,
+    ) -> Result<Vec<Record>, Error> {
+        let engine = self.open_engine()?;
+        let limit = count("limit", limit, MOST_LISTED)?.unwrap_or(100);
+        let mut selection = filter.selection()?;
+        if let Some(cursor) = after {
+            selection.below = selection.below.min(position(cursor)?);
+        }
+        let rows = engine.store.select(&selection, limit as usize, engine.deadline())?;
+        Ok(rows.into_iter().map(Record::from).collect())
+    }
+
+    /// One event, with its payload unless that is erased. In the quarantine, the newest copy with that id.
+    pub fn get(&self, filter: &Filter) -> Result<Option<(Record, Option<Event>)>, Error> {
+        let engine = self.open_engine()?;
+        let rows = engine.store.select(&filter.selection()?, 2, engine.deadline())?;
+        if let [one, other] = &rows[..]
+            && (&one.source, &one.environment) != (&other.source, &other.environment)
+        {
+            return Err(ConfigError::new(format!(
+                "that id is in both {} ({}) and {} ({}): give the source and the environment",
+                one.source, one.environment, other.source, other.environment
+            ))
+            .into());
+        }
+        let Some(row) = rows.into_iter().next() else { return Ok(None) };
+        let event = engine.store.event(row.seq, engine.deadline())?;
+        Ok(Some((row.into(), event)))
+    }
+
+    /// The payload of a listed record, unless it is erased.
+    pub fn event(&self, record: &Record) -> Result<Option<Event>, Error> {
+        let engine = self.open_engine()?;
+        let event = engine.store.event(position(&record.cursor)?.1, engine.deadline())?;
+        Ok(event.filter(|event| event.id == record.id))
+    }
+
+    pub fn retry(&self, filter: &Filter) -> Result<u64, Error> {
+        self.change(Change::Retry, filter, |_| {})
+    }
+
+    pub fn erase(&self, filter: &Filter) -> Result<u64, Error> {
+        self.change(Change::Erase, filter, |_| {})
+    }
+
+    pub fn prune(&self, filter: &Filter) -> Result<u64, Error> {
+        self.change(Change::Prune, filter, |_| {})
+    }
+
+    /// Makes the change in small commits, telling `progress` the count so far after each.
+    pub fn change(
+        &self,
+        change: Change,
+        filter: &Filter,
+        mut progress: impl FnMut(u64),
+    ) -> Result<u64, Error> {
+        let engine = self.open_engine()?;
+        let mut selection = change.selection(&engine, filter)?;
+        let mut changed = 0;
+        loop {
+            let started = Instant::now();
+            let Some(batch) = change.apply_batch(&engine, &mut selection)? else { return Ok(changed) };
+            changed += batch;
+            progress(changed);
+            if change == Change::Retry {
+                engine.nudge_workers();
+            }
+            thread::sleep(started.elapsed() / 4);
+        }
+    }
+
+    /// How many events the change would touch. It refuses what the change would refuse.
+    pub fn preview(&self, change: Change, filter: &Filter) -> Result<u64, Error> {
+        let engine = self.open_engine()?;
+        let mut selection = change.selection(&engine, filter)?;
+        let mut count = 0;
+        loop {
+            let rows = engine.store.select(&selection, MOST_LISTED as usize, engine.deadline())?;
+            let Some(last) = rows.last() else { return Ok(count) };
+            selection.below = last.position();
+            count += rows.iter().filter(|row| change.touches(row)).count() as u64;
+        }
+    }
+
+    /// Holds a source's handlers, in every process. Deliveries are still accepted.
+    pub fn pause(&self, scope: &Scope) -> Result<(), Error> {
+        self.set_paused(scope.name(), scope.environment(), true)
+    }
+
+    pub fn resume(&self, scope: &Scope) -> Result<(), Error> {
+        self.set_paused(scope.name(), scope.environment(), false)
+    }
+
+    /// `pause` or `resume`, for a tool that has names but no `Source`.
+    pub fn set_paused(&self, source: &str, environment: Option<&str>, paused: bool) -> Result<(), Error> {
+        let engine = self.open_engine()?;
+        crate::filter::stored_text("source", Some(source))?;
+        let whole = Hold { source: source.to_owned(), environment: String::new() };
+        if !paused && environment.is_some() && engine.store.holds(engine.deadline())?.contains(&whole) {
+            let message = format!("{source} is paused in every environment: resume it by its name alone");
+            return Err(ConfigError::new(message).into());
+        }
+        let hold = Hold { environment: environment.unwrap_or_default().to_owned(), ..whole };
+        engine.store.hold(&hold, paused, engine.deadline())?;
+        engine.nudge_workers();
+        Ok(())
+    }
+}
+
+impl Change {
+    /// Changes the newest few of the selection and moves it past them. `None` when it is empty.
+    pub(crate) fn apply_batch(
+        self,
+        engine: &Engine,
+        selection: &mut Selection,
+    ) -> store::Result<Option<u64>> {
+        let rows = engine.store.select(selection, CHANGE_BATCH, engine.deadline())?;
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        let (mut seqs, mut bytes) = (Vec::new(), 0);
+        for row in &rows {
+            selection.below = row.position();
+            if self.touches(row) {
+                seqs.push(row.seq);
+                bytes += if row.context.is_some() { row.size } else { 0 };
+            }
+            if bytes > CHANGE_BATCH_BYTES {
+                break;
+            }
+        }
+        engine.store.change(self, &seqs, engine.deadline()).map(Some)
+    }
+
+    fn touches(self, row: &Row) -> bool {
+        self == Self::Prune || row.context.is_some()
+    }
+
+    fn selection<'a>(self, engine: &Engine, filter: &'a Filter) -> Result<Selection<'a>, Error> {
+        let (name, stages): (_, &[Stage]) = match (self, filter.state) {
+            (Self::Retry, _) => ("retry", &[Stage::Dead]),
+            (Self::Erase, _) => ("erase", &[Stage::Done, Stage::Dead, Stage::Quarantined]),
+            (Self::Prune, None) => ("prune", &[Stage::Done, Stage::Erased]),
+            (Self::Prune, _) => ("prune", &[Stage::Done, Stage::Erased, Stage::Dead, Stage::Quarantined]),
+        };
+        let mut selection = filter.selection()?;
+        selection.stages.retain(|stage| stages.contains(stage));
+        if let Some(state) = filter.state.filter(|_| selection.stages.is_empty()) {
+            let takes = if self == Self::Retry { "dead events" } else { "done, dead and quarantined events" };
+            return Err(ConfigError::new(format!("{name} takes {takes}, not {} ones", state.as_str())).into());
+        }
+        if self == Self::Prune && filter.state != Some(State::Quarantined) {
+            if filter.before.is_none() {
+                return Err(
+                    ConfigError::new("prune needs `before`: the time from which receipts are kept").into()
+                );
+            }
+            let keep = clock::to_duration(clock::now() - selection.below.0);
+            let source = filter.source.as_ref().and_then(Scope::source);
+            retention::check_stored_horizons("prune", engine, &selection, source, keep)?;
+        }
+        Ok(selection)
+    }
+}

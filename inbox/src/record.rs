@@ -1,0 +1,70 @@
+//! A stored event as an operator sees it, without its payload.
+
+use std::collections::BTreeMap;
+
+use data_encoding::HEXLOWER;
+use hookonce_core::ConfigError;
+use serde::Serialize;
+
+use crate::State;
+use crate::clock::{Micros, to_seconds};
+use crate::store::{Position, Row, Stage};
+
+/// Times are Unix seconds.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Record {
+    pub source: String,
+    pub environment: String,
+    /// Empty for a delivery that was quarantined for want of one.
+    pub id: String,
+    #[serde(rename = "type")]
+    pub event_type: Option<String>,
+    pub state: State,
+    pub attempts: u32,
+    /// In the quarantine, the reason's code.
+    pub last_error: Option<String>,
+    pub received_at: f64,
+    pub next_attempt_at: Option<f64>,
+    pub finished_at: Option<f64>,
+    pub digest: String,
+    /// Of the body as it came, in bytes.
+    pub size: u64,
+    pub has_body: bool,
+    pub context: BTreeMap<String, String>,
+    /// Give it to `list` as `after` to go on from here.
+    pub cursor: String,
+}
+
+impl From<Row> for Record {
+    fn from(row: Row) -> Self {
+        let next_attempt_at: Option<Micros> = match row.stage {
+            Stage::Ready => Some(row.received_at),
+            Stage::Waiting => row.due_at,
+            _ => None,
+        };
+        Self {
+            cursor: format!("{}_{}", row.received_at, row.seq),
+            source: row.source,
+            environment: row.environment,
+            id: row.id,
+            event_type: Some(row.event_type).filter(|event_type| !event_type.is_empty()),
+            state: row.stage.state(),
+            attempts: row.attempts,
+            last_error: row.last_error,
+            received_at: to_seconds(row.received_at),
+            next_attempt_at: next_attempt_at.map(to_seconds),
+            finished_at: row.finished_at.map(to_seconds),
+            digest: HEXLOWER.encode(&row.digest),
+            size: row.size,
+            has_body: row.context.is_some(),
+            context: row.context.unwrap_or_default(),
+        }
+    }
+}
+
+pub(crate) fn position(cursor: &str) -> Result<Position, ConfigError> {
+    cursor
+        .split_once('_')
+        .and_then(|(received_at, seq)| Some((received_at.parse().ok()?, seq.parse().ok()?)))
+        .ok_or_else(|| ConfigError::new("after must be the cursor of a record that list gave"))
+}

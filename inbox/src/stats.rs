@@ -1,0 +1,135 @@
+//! How the inbox stands, from counts that are kept up as events move.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::clock::{self, to_seconds};
+use crate::options::instant;
+use crate::store::{Queue, Selection, Stage, Total};
+use crate::{Error, Filter, Inbox, State};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Stats {
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// By name, over the environments asked for.
+    pub sources: BTreeMap<String, SourceStats>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Counts {
+    pub pending: u64,
+    pub running: u64,
+    pub done: u64,
+    pub dead: u64,
+    pub quarantined: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct SourceStats {
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// In any of those environments.
+    pub paused: bool,
+    /// Seconds since the oldest pending event was received.
+    pub oldest_pending_age: Option<f64>,
+    /// When the sender was last heard from, in Unix seconds. Only an authentic delivery counts.
+    pub last_delivery: Option<f64>,
+    /// Events with no type are under `""`.
+    pub pending_by_type: BTreeMap<String, u64>,
+    pub rejections: BTreeMap<String, u64>,
+    /// Deliveries by the verdict's kind.
+    pub verdicts: BTreeMap<String, u64>,
+}
+
+/// The deliveries of one minute that got one kind of verdict.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Activity {
+    /// The minute's start, in Unix seconds.
+    pub at: f64,
+    pub kind: String,
+    pub count: u64,
+}
+
+impl Inbox {
+    /// Reads the filter's source and environment. Another process's verdicts are counted up to a second late.
+    pub fn stats(&self, filter: &Filter) -> Result<Stats, Error> {
+        let engine = self.open_engine()?;
+        let selection = Selection { stages: Stage::ALL.to_vec(), event_type: None, ..filter.selection()? };
+        engine.flush_tallies();
+        let mut stats = Stats::default();
+        for queue in engine.store.queues(&selection, engine.deadline())? {
+            stats.counts.add(&queue);
+            stats.source(&queue.source).add_queue(&queue);
+        }
+        for total in engine.store.totals(&selection, engine.deadline())? {
+            stats.source(&total.source).add_total(&total);
+        }
+        for hold in engine.store.holds(engine.deadline())? {
+            if hold.covers(
+                selection.source.unwrap_or(&hold.source),
+                selection.environment.unwrap_or(&hold.environment),
+            ) {
+                stats.source(&hold.source).paused = true;
+            }
+        }
+        Ok(stats)
+    }
+
+    /// Deliveries by the minute, oldest first, over every environment. A week of it is kept.
+    pub fn activity(&self, source: Option<&str>, since: f64) -> Result<Vec<Activity>, Error> {
+        let engine = self.open_engine()?;
+        let source = crate::filter::stored_text("source", source)?;
+        engine.flush_tallies();
+        let minutes =
+            engine.store.activity(source, instant("since", Some(since))?.unwrap_or(0), engine.deadline())?;
+        Ok(minutes
+            .into_iter()
+            .map(|(at, kind, count)| Activity { at: to_seconds(at), kind, count })
+            .collect())
+    }
+}
+
+impl Stats {
+    fn source(&mut self, name: &str) -> &mut SourceStats {
+        self.sources.entry(name.to_owned()).or_default()
+    }
+}
+
+impl Counts {
+    fn add(&mut self, queue: &Queue) {
+        *match queue.stage.state() {
+            State::Pending => &mut self.pending,
+            State::Running => &mut self.running,
+            State::Done => &mut self.done,
+            State::Dead => &mut self.dead,
+            State::Quarantined => &mut self.quarantined,
+        } += queue.count;
+    }
+}
+
+impl SourceStats {
+    fn add_queue(&mut self, queue: &Queue) {
+        self.counts.add(queue);
+        if queue.stage.state() == State::Pending {
+            *self.pending_by_type.entry(queue.event_type.clone()).or_default() += queue.count;
+            raise(&mut self.oldest_pending_age, to_seconds(clock::now() - queue.oldest).max(0.0));
+        }
+    }
+
+    fn add_total(&mut self, total: &Total) {
+        *self.verdicts.entry(total.kind.clone()).or_default() += total.count;
+        match &*total.kind {
+            "rejected" => *self.rejections.entry(total.reason.clone()).or_default() += total.count,
+            "accepted" | "duplicate" | "conflict" | "ignored" => {
+                raise(&mut self.last_delivery, to_seconds(total.last_at))
+            }
+            _ => {}
+        }
+    }
+}
+
+fn raise(highest: &mut Option<f64>, value: f64) {
+    *highest = Some(highest.map_or(value, |so_far| so_far.max(value)));
+}

@@ -1,0 +1,121 @@
+//! The store's interface, phrased as the inbox's operations. A store holds SQL and decides nothing.
+
+mod rows;
+pub(crate) mod sqlite;
+mod turn;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hookonce_core::{ConfigError, Event};
+
+pub(crate) use self::rows::*;
+pub(crate) use self::turn::*;
+use crate::clock::Micros;
+use crate::{Change, StoreError};
+
+pub(crate) type Result<T> = std::result::Result<T, StoreError>;
+
+/// The schema that this build writes. A database also records the oldest format that can still use it.
+pub(crate) const FORMAT: i64 = 1;
+
+/// A method that writes is one durable transaction. Each gives up at its deadline, and connects again by
+/// itself after a failure.
+pub(crate) trait Store: Send + Sync {
+    /// Connects and migrates, and leaves no connection or thread behind, as the process may fork next.
+    fn check(&self, deadline: Instant) -> Result<()>;
+
+    /// How many commits of new events are worth having under way at once.
+    fn lanes(&self) -> usize;
+
+    /// Stores as `Ready` each row whose identity is new, and answers in the rows' order. Of two rows with one
+    /// identity the first is the new one. A windowed row is known while a row with its key is younger than
+    /// the window.
+    fn insert(&self, rows: &[&NewRow], deadline: Instant) -> Result<Vec<Inserted>>;
+
+    /// Keeps each row, with its reason, while there is room. True if it is there now, also from earlier.
+    fn quarantine(&self, rows: &[(NewRow, &str)], room: Room, deadline: Instant) -> Result<Vec<bool>>;
+
+    /// All that a worker has to write and to ask, in one commit.
+    fn turn(&self, turn: &Turn, deadline: Instant) -> Result<Turned>;
+
+    /// Waits up to `patience` for a sign that another process has made events ready, and returns a number
+    /// that differs from `seen` if there was one. It only speeds up polling: a sign may be false, or missed.
+    fn watch(&self, seen: i64, patience: Duration) -> i64;
+
+    /// The non-empty queues of the selection's source and environment, at a cost that does not grow with them.
+    fn queues(&self, selection: &Selection, deadline: Instant) -> Result<Vec<Queue>>;
+
+    /// Newest first.
+    fn select(&self, selection: &Selection, limit: usize, deadline: Instant) -> Result<Vec<Row>>;
+
+    /// `None` once the body is erased.
+    fn event(&self, seq: i64, deadline: Instant) -> Result<Option<Event>>;
+
+    /// Changes those of the events whose stage allows it, and counts them.
+    fn change(&self, change: Change, seqs: &[i64], deadline: Instant) -> Result<u64>;
+
+    /// Adds to the totals and the activity, and forgets the activity from before `forget_before`.
+    fn tally(&self, tallies: &[Tally], forget_before: Micros, deadline: Instant) -> Result<()>;
+
+    fn totals(&self, selection: &Selection, deadline: Instant) -> Result<Vec<Total>>;
+
+    /// Deliveries as (minute's start, verdict kind, count).
+    fn activity(
+        &self,
+        source: Option<&str>,
+        since: Micros,
+        deadline: Instant,
+    ) -> Result<Vec<(Micros, String, u64)>>;
+
+    /// Pauses or resumes. Resuming a whole source also lifts the holds on its environments.
+    fn hold(&self, hold: &Hold, held: bool, deadline: Instant) -> Result<()>;
+
+    fn holds(&self, deadline: Instant) -> Result<Vec<Hold>>;
+
+    /// Lets go of the connections.
+    fn close(&self);
+}
+
+/// Where an inbox is. Each process makes its own [`Store`] from it.
+#[derive(Clone, Debug)]
+pub(crate) enum Location {
+    Sqlite(sqlite::Location),
+}
+
+impl Location {
+    pub fn parse(url: &str, must_exist: bool) -> std::result::Result<Self, ConfigError> {
+        match url.split_once("://") {
+            // Only the scheme is repeated: the rest may hold a password.
+            Some((scheme, _)) => Err(ConfigError::new(format!(
+                "an inbox cannot be at a {scheme:?} URL: give the path of a SQLite file, or \":memory:\""
+            ))),
+            None => sqlite::Location::parse(url, must_exist).map(Self::Sqlite),
+        }
+    }
+
+    pub fn store(&self) -> Arc<dyn Store> {
+        match self {
+            Self::Sqlite(location) => Arc::new(sqlite::Sqlite::new(location)),
+        }
+    }
+}
+
+/// Refuses a database that a later release has changed beyond what this one can use.
+pub(crate) fn check_format(usable_from: i64) -> Result<()> {
+    if usable_from > FORMAT {
+        return Err(StoreError::setup(format!(
+            "this inbox needs a hookonce that knows format {usable_from}, and this one knows {FORMAT}: upgrade hookonce"
+        )));
+    }
+    Ok(())
+}
+
+/// Never with a password.
+impl std::fmt::Display for Location {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Sqlite(location) => location.fmt(formatter),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! What goes into a store and comes out of it. An event with no type has the type `""` here.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hookonce_core::Event;
+
+use crate::State;
+use crate::clock::Micros;
+
+/// A finer [`State`], chosen so that every question to the store is one range of one index. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// Pending and due.
+    Ready = 0,
+    /// Pending until `due_at`.
+    Waiting = 1,
+    /// Leased until `due_at`.
+    Running = 2,
+    Done = 3,
+    /// Done, and only the receipt is left.
+    Erased = 4,
+    Dead = 5,
+    Quarantined = 6,
+}
+
+impl Stage {
+    pub const ALL: [Self; 7] =
+        [Self::Ready, Self::Waiting, Self::Running, Self::Done, Self::Erased, Self::Dead, Self::Quarantined];
+
+    pub fn from_stored(number: i64) -> Option<Self> {
+        Self::ALL.into_iter().find(|stage| *stage as i64 == number)
+    }
+
+    pub fn state(self) -> State {
+        match self {
+            Self::Ready | Self::Waiting => State::Pending,
+            Self::Running => State::Running,
+            Self::Done | Self::Erased => State::Done,
+            Self::Dead => State::Dead,
+            Self::Quarantined => State::Quarantined,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct NewRow {
+    pub event: Event,
+    pub digest: [u8; 32],
+    /// A JSON array of pairs.
+    pub headers: String,
+    /// A JSON object.
+    pub context: Arc<str>,
+    pub received_at: Micros,
+}
+
+impl NewRow {
+    pub fn event_type(&self) -> &str {
+        self.event.event_type.as_deref().unwrap_or("")
+    }
+}
+
+pub(crate) enum Inserted {
+    New,
+    Known { id: String, digest: Vec<u8> },
+}
+
+/// The most that the quarantine holds.
+#[derive(Clone, Copy)]
+pub(crate) struct Room {
+    pub rows: u64,
+    pub bytes: u64,
+}
+
+/// An event's place in a list: `received_at`, then `seq`.
+pub(crate) type Position = (Micros, i64);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Selection<'a> {
+    pub source: Option<&'a str>,
+    pub environment: Option<&'a str>,
+    pub id: Option<&'a str>,
+    pub event_type: Option<&'a str>,
+    pub stages: Vec<Stage>,
+    /// Inclusive.
+    pub since: Micros,
+    /// Exclusive.
+    pub below: Position,
+}
+
+impl<'a> Selection<'a> {
+    pub fn of(source: &'a str, environment: Option<&'a str>, stages: &[Stage]) -> Self {
+        Self {
+            source: Some(source),
+            environment,
+            id: None,
+            event_type: None,
+            stages: stages.to_vec(),
+            since: i64::MIN,
+            below: (i64::MAX, i64::MIN),
+        }
+    }
+}
+
+pub(crate) struct Row {
+    pub seq: i64,
+    pub source: String,
+    pub environment: String,
+    pub id: String,
+    pub event_type: String,
+    pub stage: Stage,
+    pub attempts: u32,
+    pub last_error: Option<String>,
+    pub received_at: Micros,
+    pub due_at: Option<Micros>,
+    pub finished_at: Option<Micros>,
+    pub digest: Vec<u8>,
+    pub size: u64,
+    /// `None` once erased, as it goes with the body.
+    pub context: Option<BTreeMap<String, String>>,
+}
+
+impl Row {
+    pub fn position(&self) -> Position {
+        (self.received_at, self.seq)
+    }
+}
+
+/// The events of one stage, source, environment and type.
+pub(crate) struct Queue {
+    pub stage: Stage,
+    pub source: String,
+    pub environment: String,
+    pub event_type: String,
+    pub count: u64,
+    /// When the oldest was received.
+    pub oldest: Micros,
+}
+
+/// Deliveries with one verdict, to be added to what is stored.
+pub(crate) struct Tally {
+    pub total: Total,
+    /// The start of the minute that they came in.
+    pub minute: Micros,
+}
+
+#[derive(Clone)]
+pub(crate) struct Total {
+    pub source: String,
+    pub environment: String,
+    pub kind: String,
+    /// Empty but for rejections.
+    pub reason: String,
+    pub count: u64,
+    pub last_at: Micros,
+    /// The sender's retry and resend period as its profile had it at `last_at`, for tools that have no profile.
+    pub horizon: Option<Micros>,
+}
+
+/// A pause.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Hold {
+    pub source: String,
+    /// Empty for every environment.
+    pub environment: String,
+}
+
+impl Hold {
+    pub fn covers(&self, source: &str, environment: &str) -> bool {
+        self.source == source && (self.environment.is_empty() || self.environment == environment)
+    }
+}

@@ -1,0 +1,135 @@
+//! The store on embedded SQLite.
+
+mod accept;
+mod counters;
+pub(crate) mod fork;
+mod link;
+mod location;
+mod operate;
+mod schema;
+mod work;
+
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use hookonce_core::Event;
+
+use self::link::Link;
+pub(crate) use self::location::Location;
+use super::{Hold, Inserted, NewRow, Queue, Result, Room, Row, Selection, Store, Tally, Total, Turn, Turned};
+use crate::Change;
+use crate::clock::Micros;
+
+/// How often an idle worker looks for another process's commit. A look reads shared memory, not the disk.
+const WATCH_INTERVAL: Duration = Duration::from_millis(20);
+
+pub(crate) struct Sqlite {
+    /// Apart from the writer, so that an operator's question holds up no delivery. It is closed first: SQLite
+    /// locks through the connection that opened first, and only that one can fold the log into the file.
+    reader: Arc<Link>,
+    writer: Arc<Link>,
+}
+
+impl Sqlite {
+    pub fn new(location: &Location) -> Self {
+        let reader = Link::new(location);
+        let writer = if matches!(location, Location::Memory) { reader.clone() } else { Link::new(location) };
+        Self { reader, writer }
+    }
+}
+
+impl Store for Sqlite {
+    fn check(&self, deadline: Instant) -> Result<()> {
+        let result = self.writer.read(deadline, |_| Ok(()));
+        self.close();
+        result
+    }
+
+    fn lanes(&self) -> usize {
+        1
+    }
+
+    fn insert(&self, rows: &[&NewRow], deadline: Instant) -> Result<Vec<Inserted>> {
+        self.writer.write(deadline, |db| accept::insert(db, rows))
+    }
+
+    fn quarantine(&self, rows: &[(NewRow, &str)], room: Room, deadline: Instant) -> Result<Vec<bool>> {
+        self.writer.write(deadline, |db| accept::quarantine(db, rows, room))
+    }
+
+    fn turn(&self, turn: &Turn, deadline: Instant) -> Result<Turned> {
+        self.writer.write(deadline, |db| work::turn(db, turn))
+    }
+
+    fn watch(&self, seen: i64, patience: Duration) -> i64 {
+        let until = Instant::now() + patience;
+        loop {
+            thread::sleep(WATCH_INTERVAL);
+            let version = self.writer.data_version().unwrap_or(seen);
+            if version != seen || Instant::now() >= until {
+                return version;
+            }
+        }
+    }
+
+    fn queues(&self, selection: &Selection, deadline: Instant) -> Result<Vec<Queue>> {
+        self.reader.read(deadline, |db| operate::queues(db, selection))
+    }
+
+    fn select(&self, selection: &Selection, limit: usize, deadline: Instant) -> Result<Vec<Row>> {
+        self.reader.read(deadline, |db| operate::select(db, selection, limit))
+    }
+
+    fn event(&self, seq: i64, deadline: Instant) -> Result<Option<Event>> {
+        self.reader.read(deadline, |db| Ok(work::load(db, seq, 0)?.map(|claimed| claimed.event)))
+    }
+
+    fn change(&self, change: Change, seqs: &[i64], deadline: Instant) -> Result<u64> {
+        self.writer.write(deadline, |db| operate::change(db, change, seqs))
+    }
+
+    fn tally(&self, tallies: &[Tally], forget_before: Micros, deadline: Instant) -> Result<()> {
+        self.writer.write(deadline, |db| counters::add(db, tallies, forget_before))
+    }
+
+    fn totals(&self, selection: &Selection, deadline: Instant) -> Result<Vec<Total>> {
+        self.reader.read(deadline, |db| counters::totals(db, selection))
+    }
+
+    fn activity(
+        &self,
+        source: Option<&str>,
+        since: Micros,
+        deadline: Instant,
+    ) -> Result<Vec<(Micros, String, u64)>> {
+        self.reader.read(deadline, |db| counters::activity(db, source, since))
+    }
+
+    fn hold(&self, hold: &Hold, held: bool, deadline: Instant) -> Result<()> {
+        self.writer.write(deadline, |db| operate::hold(db, hold, held))
+    }
+
+    fn holds(&self, deadline: Instant) -> Result<Vec<Hold>> {
+        self.reader.read(deadline, |db| operate::holds(db))
+    }
+
+    fn close(&self) {
+        self.reader.release();
+        self.writer.release();
+    }
+}
+
+/// A column that holds JSON.
+fn json<T: serde::de::DeserializeOwned>(row: &rusqlite::Row, column: usize) -> rusqlite::Result<Option<T>> {
+    let text = row.get_ref(column)?.as_str_or_null()?;
+    // serde's own message could quote the text.
+    let unreadable =
+        |_| rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, "not JSON".into());
+    text.map(serde_json::from_str).transpose().map_err(unreadable)
+}
+
+/// A column that holds a count or a size.
+fn unsigned(row: &rusqlite::Row, column: usize) -> rusqlite::Result<u64> {
+    row.get(column).map(i64::unsigned_abs)
+}

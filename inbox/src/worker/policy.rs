@@ -1,0 +1,154 @@
+//! What becomes of a claimed event. Every rule about attempts and waits is here.
+
+use std::time::Duration;
+
+use super::{Failure, Outcome};
+use crate::Level;
+use crate::clock::{self, Micros};
+use crate::options::Settings;
+use crate::store::{Claimed, Ending, Lease, Stage};
+
+/// Enough for any useful stack.
+const MOST_ERROR_BYTES: usize = 8 << 10;
+
+/// One attempt at an event.
+#[derive(Clone, Copy)]
+pub(super) struct Attempt {
+    pub lease: Lease,
+    pub number: u32,
+    pub deferred_for: Micros,
+}
+
+pub(super) struct Decision {
+    pub ending: Ending,
+    /// For the log, after the event's name.
+    pub note: Option<(Level, String)>,
+}
+
+/// A worker that dies loses the leases of all its events, and any one of them may have killed it. So an event
+/// that keeps losing its lease runs apart from others like it, and only a loss there can make it dead.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Standing {
+    Sound,
+    Suspect,
+    Guilty,
+}
+
+pub(super) fn standing(claimed: &Claimed, settings: &Settings) -> Standing {
+    match claimed.lost {
+        2.. if claimed.attempts > settings.max_attempts => Standing::Guilty,
+        2.. => Standing::Suspect,
+        1 if claimed.attempts >= settings.max_attempts => Standing::Suspect,
+        _ => Standing::Sound,
+    }
+}
+
+impl Attempt {
+    pub fn decide(self, outcome: Outcome, settings: &Settings) -> Decision {
+        match outcome {
+            Outcome::Done => Decision { ending: self.ending(Stage::Done), note: None },
+            Outcome::Failed(failure) => self.fail(&failure.describe(), settings),
+            Outcome::Deferred { seconds } => self.defer(seconds, settings),
+            // The handler's own words are for the operator who asks. They may quote the payload, so no log has them.
+            Outcome::Discarded { why } => Decision {
+                ending: Ending {
+                    error: Some(storable(&format!("discarded: {why}"))),
+                    ..self.ending(Stage::Dead)
+                },
+                note: Some((Level::Warning, "is dead: its handler discarded it".to_owned())),
+            },
+        }
+    }
+
+    pub fn time_out(self, settings: &Settings) -> Decision {
+        let limit = settings.handler_timeout.as_secs_f64();
+        self.fail(&format!("the handler ran past handler_timeout ({limit} s)"), settings)
+    }
+
+    /// For an event that was claimed and never started.
+    pub fn hand_back(self) -> Decision {
+        Decision { ending: Ending { refund: true, ..self.ending(Stage::Ready) }, note: None }
+    }
+
+    /// For a [`Standing::Guilty`] event, instead of running it.
+    pub fn condemn(self) -> Decision {
+        let mut decision = self
+            .give_up("its worker was lost on its last attempts, so the handler may be ending the process");
+        decision.ending.refund = true;
+        decision
+    }
+
+    fn fail(self, error: &str, settings: &Settings) -> Decision {
+        if self.number >= settings.max_attempts {
+            return self.give_up(error);
+        }
+        let doubled = settings.retry_delay.saturating_mul(2u32.saturating_pow(self.number.saturating_sub(1)));
+        let delay = jitter(doubled.min(settings.max_retry_delay));
+        let error = storable(error);
+        let (number, most, seconds) = (self.number, settings.max_attempts, delay.as_secs_f64());
+        let note = format!("failed on attempt {number} of {most}, and runs again in {seconds:.1} s: {error}");
+        Decision {
+            ending: Ending {
+                delay: Some(clock::span(delay)),
+                error: Some(error),
+                ..self.ending(Stage::Waiting)
+            },
+            note: Some((Level::Warning, note)),
+        }
+    }
+
+    fn defer(self, seconds: Option<f64>, settings: &Settings) -> Decision {
+        let waited = clock::to_duration(self.deferred_for);
+        if waited >= settings.defer_limit {
+            return self.give_up(&format!(
+                "deferred for longer than defer_limit ({} s)",
+                settings.defer_limit.as_secs_f64()
+            ));
+        }
+        let delay = match seconds.filter(|seconds| !seconds.is_nan()) {
+            Some(seconds) => clock::to_duration(clock::from_seconds(seconds)),
+            // What is missing tends to come soon or else much later, so the wait grows with the time waited.
+            None => jitter((waited / 2).max(settings.retry_delay).min(settings.max_retry_delay)),
+        };
+        let delay = delay.min(settings.defer_limit - waited);
+        Decision {
+            ending: Ending {
+                delay: Some(clock::span(delay)),
+                refund: true,
+                deferred: true,
+                ..self.ending(Stage::Waiting)
+            },
+            note: Some((Level::Debug, format!("is deferred for {:.1} s", delay.as_secs_f64()))),
+        }
+    }
+
+    fn give_up(self, error: &str) -> Decision {
+        let error = storable(error);
+        Decision {
+            note: Some((Level::Error, format!("is dead: {error}"))),
+            ending: Ending { error: Some(error), ..self.ending(Stage::Dead) },
+        }
+    }
+
+    fn ending(self, stage: Stage) -> Ending {
+        Ending { lease: self.lease, stage, delay: None, refund: false, deferred: false, error: None }
+    }
+}
+
+impl Failure {
+    pub(crate) fn describe(&self) -> String {
+        let sqlstate = self.sqlstate.as_ref().map_or(String::new(), |code| format!(" (SQLSTATE {code})"));
+        format!("{}{sqlstate}\n{}", self.class, self.stack).trim_end().to_owned()
+    }
+}
+
+/// Up to a quarter less, so that events that failed together do not return together.
+fn jitter(delay: Duration) -> Duration {
+    delay.mul_f64(1.0 - fastrand::f64() / 4.0)
+}
+
+/// Bounded, and free of NUL, which PostgreSQL refuses, and of what a terminal would obey.
+fn storable(text: &str) -> String {
+    let kept = text.char_indices().take_while(|(at, _)| *at < MOST_ERROR_BYTES);
+    kept.map(|(_, c)| if c.is_control() && c != '\n' { char::REPLACEMENT_CHARACTER } else { c }).collect()
+}

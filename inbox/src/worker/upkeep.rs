@@ -1,0 +1,56 @@
+//! A worker's side jobs: watching for other processes' events, and forgetting old ones.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use super::{Shared, Signal};
+use crate::{Error, Level, clock, retention};
+
+const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
+/// How soon this thread notices that its worker has stopped.
+const WATCH_PATIENCE: Duration = Duration::from_millis(500);
+/// Between two commits of a sweep, which leaves most of the store's time to deliveries.
+const SWEEP_PAUSE: Duration = Duration::from_millis(20);
+
+pub(super) fn run(shared: &Shared) {
+    let mut seen = 0;
+    let mut watch = |patience| {
+        let sign = shared.engine.store.watch(seen, patience);
+        if std::mem::replace(&mut seen, sign) != sign {
+            shared.nudge();
+        }
+        !shared.board().stopping
+    };
+    let mut sweep_at = Instant::now();
+    let mut said = HashSet::new();
+    while watch(WATCH_PATIENCE) {
+        if Instant::now() >= sweep_at {
+            let errors =
+                retention::sweep(&shared.engine, &shared.inbox.routes(), clock::now(), || watch(SWEEP_PAUSE));
+            report(shared, errors.into_iter().filter(|error| said.insert(error.to_string())));
+            sweep_at = Instant::now() + SWEEP_INTERVAL;
+        }
+    }
+}
+
+/// Where drains are the only workers, as under cron, they must do the forgetting too.
+pub(super) fn sweep_after_drain(shared: &Shared) {
+    let go_on = || {
+        let board = shared.board();
+        !board.stopping && board.ends_at.is_none_or(|end| Instant::now() < end)
+    };
+    if go_on() {
+        let now = shared.now.unwrap_or_else(clock::now);
+        report(shared, retention::sweep(&shared.engine, &shared.inbox.routes(), now, go_on).into_iter());
+    }
+}
+
+fn report(shared: &Shared, errors: impl Iterator<Item = Error>) {
+    let mut board = shared.board();
+    if !board.stopping {
+        board.signals.extend(
+            errors.map(|error| Signal::Log(Level::Warning, format!("old events were kept: {error}"))),
+        );
+    }
+    shared.announce(board);
+}
