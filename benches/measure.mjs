@@ -1,0 +1,25 @@
+// Measures contenders by turns, so that a slow minute hits them all, and prints the samples for run.py.
+
+/** Runs each contender once to warm up, and then once a round, starting each round with another. */
+export async function byTurns(contenders, rounds) {
+  const names = Object.keys(contenders);
+  const samples = Object.fromEntries(names.map((name) => [name, []]));
+  for (let turn = 0; turn <= rounds; turn++) {
+    for (const place of names.keys()) {
+      const name = names[(turn + place) % names.length];
+      const figure = await contenders[name]();
+      if (turn > 0) samples[name].push(figure);
+    }
+  }
+  return samples;
+}
+
+/** The first of `samples` is the subject, which should be `target` times as good as the best of the others. */
+export function report(work, unit, better, samples, target = null) {
+  console.log(JSON.stringify({ work, unit, better, samples, target }));
+}
+
+/** For a figure that has no peer, and should stay under `limit`. */
+export function reportLimit(work, unit, value, limit = null) {
+  console.log(JSON.stringify({ work, unit, value, limit }));
+}
