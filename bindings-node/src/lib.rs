@@ -1,1 +1,15 @@
-//! The native module of the Node package.
+//! The native module of the Node package. It converts values and nothing more; `lib/native.ts` holds its types.
+//!
+//! Long-lived things (a source, an inbox, a worker) reach JavaScript as opaque handles. Verdicts and events
+//! reach it as plain data: a handle has a finalizer, which costs more than verifying a small delivery.
+
+pub mod errors;
+pub mod event;
+pub mod inbox;
+pub mod mailbox;
+pub mod profile;
+pub mod records;
+pub mod request;
+pub mod source;
+pub mod verdict;
+pub mod worker;

@@ -1,0 +1,138 @@
+import { type EventData, type JobData, native, type Pairs } from "./native";
+import { Summarized } from "./summarized";
+
+type Details = [source: string, environment: string, headers: Pairs, senderAttempt: number | null];
+
+/** A small mapping of text, kept with an event. */
+export type Context = Readonly<Record<string, string>>;
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+/** @internal The event as Rust takes it. */
+export let eventData: (event: Event) => EventData;
+
+/** One authentic event. */
+export class Event extends Summarized {
+  /** Text, also where the sender wrote a number. */
+  readonly id: string;
+  readonly type: string | null;
+  readonly #data: EventData;
+  #details: Details | undefined;
+  #digest: string | undefined;
+
+  static {
+    eventData = (event) => event.#data;
+  }
+
+  /** @internal */
+  constructor(data: EventData) {
+    super();
+    this.id = data.id;
+    this.type = data.type ?? null;
+    this.#data = data;
+  }
+
+  /** The name of the source that received it. */
+  get source(): string {
+    return this.#detailed()[0];
+  }
+
+  get environment(): string {
+    return this.#detailed()[1];
+  }
+
+  /** The exact bytes that were verified. */
+  get body(): Buffer {
+    return this.#data.body;
+  }
+
+  /** The headers that the profile keeps, by lower-case name. */
+  get headers(): Record<string, string> {
+    return Object.fromEntries(this.#detailed()[2]);
+  }
+
+  /** The sender's own count of its attempts, if it sends one. */
+  get senderAttempt(): number | null {
+    return this.#detailed()[3];
+  }
+
+  /** SHA-256 of the body, in hex. */
+  get digest(): string {
+    this.#digest ??= native.digest(this.#data);
+    return this.#digest;
+  }
+
+  /** The same for every delivery and attempt of this event, in every language. Give it to outside services. */
+  get idempotencyKey(): string {
+    return native.idempotencyKey({ ...this.#data, body: Buffer.alloc(0) });
+  }
+
+  /** Parses the body, anew on each call. */
+  json<Payload = unknown>(): Payload {
+    try {
+      return JSON.parse(utf8.decode(this.body));
+    } catch {
+      // The parser's own message quotes the payload.
+      throw new SyntaxError("the event's body is not JSON in UTF-8; its bytes are in event.body");
+    }
+  }
+
+  toJSON(): object {
+    return { id: this.id, type: this.type, source: this.source, environment: this.environment };
+  }
+
+  #detailed(): Details {
+    this.#details ??= JSON.parse(this.#data.details) as Details;
+    return this.#details;
+  }
+}
+
+/** @internal */
+export let cancel: (job: Job) => void;
+
+/** An event in the hands of its handler. */
+export class Job extends Event {
+  /** Counts from 1. */
+  readonly attempt: number;
+  /** Unix seconds. */
+  readonly receivedAt: number;
+  readonly #context: string;
+  #controller: AbortController | undefined;
+
+  static {
+    cancel = (job) => job.#control().abort();
+  }
+
+  /** @internal */
+  constructor(data: JobData) {
+    super(data.event);
+    this.attempt = data.attempt;
+    this.receivedAt = data.receivedAt;
+    this.#context = data.context;
+  }
+
+  /** What `receive` was given as `context`. */
+  get context(): Context {
+    return JSON.parse(this.#context);
+  }
+
+  /** Aborts when the handler has timed out or lost its lease. Its result no longer counts then. */
+  get signal(): AbortSignal {
+    return this.#control().signal;
+  }
+
+  /** Whether `signal` has aborted. */
+  get cancelled(): boolean {
+    return this.#controller?.signal.aborted ?? false;
+  }
+
+  override toJSON(): object {
+    return { ...super.toJSON(), attempt: this.attempt };
+  }
+
+  /** Made on demand, as it costs more than the rest of a job. */
+  #control(): AbortController {
+    this.#controller ??= new AbortController();
+    return this.#controller;
+  }
+}

@@ -1,0 +1,54 @@
+/** What may be logged and stored of a user's exception. Its message may quote the payload, so that never is. */
+import type { Failure } from "./native";
+
+const FRAME = /^ {4}at .*(:\d+:\d+|<anonymous>|index \d+|native)\)?$/;
+/** Classes start with a digit or are among these few, which tells a SQLSTATE from a code like `EPIPE`. */
+const SQLSTATE = /^(\d[\dA-Z]|F0|HV|HY|P0|XX)[\dA-Z]{3}$/;
+const MAX_CAUSES = 5;
+
+type Thrown = { [field in "message" | "stack" | "code" | "sqlState" | "cause"]?: unknown };
+
+export function toFailure(error: unknown): Failure {
+  try {
+    const chain = causes(error);
+    const lines = chain.flatMap((link, at) => [
+      ...(at ? [`caused by ${className(link)}`] : []),
+      ...frames(link),
+    ]);
+    return { class: className(error), sqlstate: chain.map(sqlstate).find(Boolean), stack: lines.join("\n") };
+  } catch {
+    // Anything can be thrown: an object with no prototype, or one whose getters throw.
+    return { class: "Object", stack: "" };
+  }
+}
+
+export function describeFailure(error: unknown): string {
+  const failure = toFailure(error);
+  const state = failure.sqlstate ? ` (SQLSTATE ${failure.sqlstate})` : "";
+  return `${failure.class}${state}\n${failure.stack}`.trimEnd();
+}
+
+/** The error and its causes: `fetch` and ORMs throw their own error around the one that tells. */
+function causes(error: unknown): Thrown[] {
+  const chain: Thrown[] = [Object(error)];
+  for (let link = chain[0]?.cause; link != null && chain.length < MAX_CAUSES; link = Object(link).cause) {
+    chain.push(Object(link));
+  }
+  return chain;
+}
+
+function className(error: unknown): string {
+  return error == null ? String(error) : String(error.constructor.name);
+}
+
+/** mysql2 calls it `sqlState`, and pg `code`. */
+function sqlstate({ sqlState, code }: Thrown): string | undefined {
+  return [sqlState, code].find((state): state is string => typeof state === "string" && SQLSTATE.test(state));
+}
+
+/** A stack begins with the message, whose lines can look like frames and which may have been changed since. */
+function frames({ message, stack }: Thrown): string[] {
+  if (typeof stack !== "string") return [];
+  const quoted = new Set(String(message).split("\n"));
+  return stack.split("\n").filter((line) => FRAME.test(line) && !quoted.has(line));
+}

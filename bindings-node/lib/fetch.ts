@@ -1,0 +1,51 @@
+/** `hookonce/fetch`, for whatever speaks `Request` and `Response` on Node: Next.js route handlers, Hono. */
+import { createReceiver, type Outgoing, type PerRequest, type ReceiverOptions, type Store } from "./receiver";
+import type { Source } from "./source";
+import { bodyTaken, readChunks } from "./stream";
+import type { Verdict } from "./verdict";
+
+type HonoContext = { req: { raw: Request } };
+/** A `Request`, or Hono's context around one, and whatever else the framework passes. */
+type RouteArgs = [request: Request | HonoContext, ...rest: unknown[]];
+/** Next.js reads the last signature, and refuses a route whose first parameter may be anything but a request. */
+type Route<Args extends RouteArgs> = {
+  (context: HonoContext): Promise<Response>;
+  (...args: Args): Promise<Response>;
+};
+
+const FIX = "Leave the body unread in this route's middleware, or let it read a request.clone().";
+
+/**
+ * A route that reads the raw body, stores the event and answers: `export const POST = receiver(inbox, source)`
+ * in Next.js, and `app.post(path, receiver(inbox, source))` in Hono. Functions among the arguments get what
+ * the framework passes to the route.
+ */
+export function receiver<Args extends RouteArgs = [request: Request], Tx = unknown>(
+  inbox: Store<Tx>,
+  source: PerRequest<Source, Args>,
+  options?: ReceiverOptions<Args, Tx>,
+): Route<Args> {
+  const receive = createReceiver(inbox, source, options);
+  return async (...args: RouteArgs) => {
+    const request = "req" in args[0] ? args[0].req.raw : args[0];
+    const { url, method, headers } = request;
+    return toResponse(
+      await receive({ url, method, headers, read: (limit) => read(request, limit) }, args as Args),
+    );
+  };
+}
+
+/** The verdict's reply. */
+export function response(verdict: Verdict): Response {
+  return toResponse(verdict.reply);
+}
+
+async function read(request: Request, limit: number): Promise<Uint8Array | null> {
+  if (request.bodyUsed || request.body?.locked) throw bodyTaken(FIX);
+  // Cancelling the stream would close the socket, and the 413 could not be sent.
+  return request.body ? readChunks(request.body.values({ preventCancel: true }), limit) : new Uint8Array();
+}
+
+function toResponse({ status, headers, body }: Outgoing): Response {
+  return new Response(body.length > 0 ? body : null, { status, headers });
+}

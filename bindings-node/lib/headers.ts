@@ -1,0 +1,87 @@
+import type { Picked } from "./native";
+
+type HeaderText = string | Uint8Array;
+type HeaderValue = HeaderText | number | readonly HeaderText[] | null | undefined;
+
+/**
+ * A request's headers, in any letter case: Node's `req.headers` or `req.rawHeaders`, Fetch's `Headers`,
+ * a `Map`, or pairs.
+ */
+export type RequestHeaders =
+  { readonly [name: string]: HeaderValue } | Iterable<readonly [HeaderText, HeaderValue]> | readonly string[];
+
+/** @internal Picks a few headers out of many, as passing one to Rust costs more than skipping it here. */
+export class HeaderPicker {
+  readonly #places: Map<string, number>;
+  /** One bit for each wanted name's length, modulo 32: most other names are skipped without being read. */
+  readonly #lengths: number;
+
+  constructor(lowerCaseNames: readonly string[]) {
+    this.#places = new Map(lowerCaseNames.map((name, place) => [name, place]));
+    this.#lengths = lowerCaseNames.reduce((bits, name) => bits | (1 << name.length), 0);
+  }
+
+  pick(headers: RequestHeaders): Picked {
+    if (typeof headers !== "object" || headers === null) throw misuse();
+    const picked: Picked = [];
+    if (!(Symbol.iterator in headers)) {
+      for (const name of Object.keys(headers)) {
+        const place = this.#place(name);
+        if (place !== undefined) add(picked, place, headers[name]);
+      }
+    } else if (isFlat(headers)) {
+      for (let at = 0; at < headers.length; at += 2) {
+        const place = this.#place(headers[at] as string);
+        if (place !== undefined) add(picked, place, headers[at + 1]);
+      }
+    } else {
+      for (const pair of headers) {
+        if (!Array.isArray(pair)) throw misuse();
+        const place = this.#place(toText(pair[0]));
+        if (place !== undefined) add(picked, place, pair[1]);
+      }
+    }
+    return picked;
+  }
+
+  #place(name: string): number | undefined {
+    return this.#lengths & (1 << name.length) ? this.#places.get(name.toLowerCase()) : undefined;
+  }
+}
+
+const framing = new HeaderPicker(["content-length", "transfer-encoding"]);
+
+/** @internal The body's length by the headers: 0 if they announce none, `null` if it comes in chunks. */
+export function announcedLength(headers: RequestHeaders): number | null {
+  const [length, chunked] = framing.pick(headers);
+  return chunked === undefined ? Number(length ?? 0) : null;
+}
+
+function isFlat(headers: object): headers is readonly string[] {
+  return Array.isArray(headers) && typeof headers[0] === "string";
+}
+
+function add(picked: Picked, place: number, value: HeaderValue): void {
+  if (value == null) return;
+  if (Array.isArray(value)) {
+    for (const one of value) add(picked, place, one);
+    return;
+  }
+  const earlier = picked[place];
+  if (earlier === undefined) picked[place] = toText(value);
+  else if (typeof earlier === "string") picked[place] = [earlier, toText(value)];
+  else earlier.push(toText(value));
+}
+
+function toText(value: unknown): string {
+  if (typeof value === "string") return value;
+  if (typeof value === "number") return String(value);
+  if (ArrayBuffer.isView(value)) return Buffer.from(value as Uint8Array).toString("latin1");
+  throw misuse();
+}
+
+function misuse(): TypeError {
+  return new TypeError(
+    "headers must be the request's own: req.headers, a Headers, a Map or [name, value] pairs",
+  );
+}

@@ -1,0 +1,225 @@
+import { type RequestBody, requestBytes } from "./body";
+import { ConfigError } from "./errors";
+import { type Context, Event } from "./event";
+import type { RequestHeaders } from "./headers";
+import { defaultLogger, type Logger, log, loggerRule } from "./logger";
+import { dispatch, letter, mailbox, newTicket } from "./mailbox";
+import { type EventData, native, type Settings, type VerdictData } from "./native";
+import { callable, check, checkOptions, number, type Rules, text, textByName } from "./options";
+import type { EventRecord, Filter, GetOptions, ListOptions, Stats, StatsOptions } from "./records";
+import { FILTER_RULES, GET_RULES, LIST_RULES, STATS_RULES, toQuery, toRecord, toStats } from "./records";
+import { JUDGE_RULES, type JudgeOptions, pickHeaders, type Source, sourceHandle, toScope } from "./source";
+import { type Receipt, toVerdict } from "./verdict";
+import type { DrainOptions, Handler, Hooks, WorkOptions, Workplace } from "./worker";
+import { DRAIN_RULES, WORK_RULES, Worker } from "./worker";
+
+/** Times are in seconds. */
+export interface InboxOptions extends Hooks {
+  /** How long `receive` waits for its commit. Default: four fifths of the sender's timeout, at most 5. */
+  storeTimeout?: number | undefined;
+  /** After this many an event is `dead`. Default: 20. */
+  maxAttempts?: number | undefined;
+  /** The first wait after a failure, which then doubles, with jitter. Default: 2. */
+  retryDelay?: number | undefined;
+  /** The longest such wait. Default: an hour. */
+  maxRetryDelay?: number | undefined;
+  /** When a handler's `signal` aborts and its attempt counts as failed. Default: 15 minutes. */
+  handlerTimeout?: number | undefined;
+  /** How soon a dead worker's events are taken over. A live worker renews it. Default: 15. */
+  lease?: number | undefined;
+  /** How long an event may be deferred. Default: 3 days. */
+  deferLimit?: number | undefined;
+  /** How long a `done` event keeps its body; `Infinity` for good. Default: 30 days. */
+  keepBodies?: number | undefined;
+  /** How long a finished event is known as a duplicate. Default: for good. */
+  keepReceipts?: number | undefined;
+  /** Default: warnings and errors go to the console. */
+  logger?: Logger | undefined;
+}
+
+export interface ReceiveOptions extends JudgeOptions {
+  /** Kept with the event, and given to its handler. */
+  context?: Context | null | undefined;
+}
+
+const INBOX_RULES: Rules<InboxOptions> = {
+  storeTimeout: number,
+  maxAttempts: number,
+  retryDelay: number,
+  maxRetryDelay: number,
+  handlerTimeout: number,
+  lease: number,
+  deferLimit: number,
+  keepBodies: number,
+  keepReceipts: number,
+  onError: callable,
+  onDead: callable,
+  logger: loggerRule,
+};
+
+const RECEIVE_RULES: Rules<ReceiveOptions> = { ...JUDGE_RULES, context: textByName };
+
+/** @internal */
+export let workplace: (inbox: Inbox) => Workplace;
+
+/** Accepts events durably now, and works them later. */
+export class Inbox {
+  readonly #place: Workplace;
+  readonly #workers = new Set<Worker>();
+  #closed: Promise<void> | undefined;
+
+  static {
+    workplace = (inbox) => inbox.#place;
+  }
+
+  /**
+   * Checks the database at once, so that a wrong configuration fails at start-up. No other call blocks.
+   * @param url An SQLite file's path, `"postgresql://…"`, or `":memory:"` for tests.
+   */
+  constructor(url: string, options?: InboxOptions) {
+    check("Inbox", "its first argument, the database's path or URL,", url, text);
+    const {
+      onError,
+      onDead,
+      logger = defaultLogger,
+      ...settings
+    } = checkOptions("Inbox", options, INBOX_RULES);
+    this.#place = { handle: native.open(mailbox, url, settings), handlers: [], logger, onError, onDead };
+  }
+
+  /** Judges a delivery and stores it. A store that fails or is slow gives `unavailable`, not a rejection. */
+  async receive(
+    source: Source,
+    body: RequestBody,
+    headers: RequestHeaders,
+    options?: ReceiveOptions,
+  ): Promise<Receipt> {
+    const settings = options && checkOptions("receive", options, RECEIVE_RULES);
+    const from = sourceHandle(source);
+    const bytes = requestBytes(body, headers);
+    const picked = pickHeaders(source, headers);
+    const { handle, logger } = this.#place;
+    const ticket = newTicket();
+    const immediate =
+      bytes.length > source.maxBody
+        ? native.tooLarge(from, handle)
+        : native.receive(handle, ticket, from, bytes, picked, settings, settings?.context);
+    const data = immediate ?? (await letter<VerdictData>(ticket));
+    log(logger, data.log);
+    return toVerdict(data);
+  }
+
+  /**
+   * Registers the handler for a source's events, or for one exact type of them, which then beats the other.
+   * A `Source` means its name and environment; a bare name means every environment.
+   */
+  on(source: Source | string, handler: Handler): this;
+  on(source: Source | string, type: string, handler: Handler): this;
+  on(source: Source | string, ...rest: [Handler] | [string, Handler]): this {
+    const [type, handler] = rest.length === 1 ? [null, rest[0]] : rest;
+    check("on", "the handler", handler, callable);
+    if (type !== null) check("on", "type", type, text);
+    this.#place.handlers[native.route(this.#place.handle, toScope("on", source), type)] = handler;
+    return this;
+  }
+
+  /** Works until Ctrl-C, SIGTERM, `signal` or `close`, then lets running handlers finish. */
+  async run(options?: WorkOptions): Promise<void> {
+    const worker = this.#work(checkOptions("run", options, WORK_RULES), false, ["SIGINT", "SIGTERM"]);
+    worker.keepAlive();
+    await worker.finished;
+  }
+
+  /** Works in the background until `signal` or `close`. It keeps no process alive that is otherwise done. */
+  start(options?: WorkOptions): void {
+    this.#work(checkOptions("start", options, WORK_RULES), false, ["beforeExit"]);
+  }
+
+  /** Works what is due, and gives the number of handler runs. For tests, cron and serverless. */
+  async drain(options?: DrainOptions): Promise<number> {
+    const worker = this.#work(checkOptions("drain", options, DRAIN_RULES), true, []);
+    worker.keepAlive();
+    return worker.finished;
+  }
+
+  /** Lets running handlers finish, then closes the database. Later deliveries are `unavailable`. */
+  close(): Promise<void> {
+    this.#closed ??= this.#close();
+    return this.#closed;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  /** Counts by state, in all and for each source. */
+  async stats(options?: StatsOptions): Promise<Stats> {
+    return toStats(JSON.parse(await this.#ask("stats", toQuery("stats", options, STATS_RULES))));
+  }
+
+  /** A page of records, newest first, without their bodies. */
+  async list(options?: ListOptions): Promise<EventRecord[]> {
+    const page: object[] = JSON.parse(await this.#ask("list", toQuery("list", options, LIST_RULES)));
+    return page.map((fields) => toRecord(fields));
+  }
+
+  /** One record, with its event. */
+  async get(source: Source | string, id: string, options?: GetOptions): Promise<EventRecord | null> {
+    check("get", "id", id, text);
+    const query = { ...checkOptions("get", options, GET_RULES), source: toScope("get", source), id };
+    const found = await this.#ask<[record: string, event: EventData | null] | null>("get", query);
+    return found && toRecord(JSON.parse(found[0]), found[1] && new Event(found[1]));
+  }
+
+  /** Makes `dead` events that still have their body `pending` again, and gives their number. */
+  async retry(filter?: Filter): Promise<number> {
+    return this.#ask("retry", toQuery("retry", filter, FILTER_RULES));
+  }
+
+  /** Removes finished events' bodies and keeps their receipts, and gives their number. */
+  async erase(filter?: Filter): Promise<number> {
+    return this.#ask("erase", toQuery("erase", filter, FILTER_RULES));
+  }
+
+  /** Forgets finished events that their sender can no longer deliver again, and gives their number. */
+  async prune(filter?: Filter): Promise<number> {
+    return this.#ask("prune", toQuery("prune", filter, FILTER_RULES));
+  }
+
+  /** Holds a source's handlers in every worker. Its deliveries are still accepted. */
+  async pause(source: Source | string): Promise<void> {
+    await dispatch((ticket) => native.pause(this.#place.handle, ticket, toScope("pause", source)));
+  }
+
+  async resume(source: Source | string): Promise<void> {
+    await dispatch((ticket) => native.resume(this.#place.handle, ticket, toScope("resume", source)));
+  }
+
+  #ask<Value>(call: "stats" | "list" | "get" | "retry" | "erase" | "prune", query: Settings): Promise<Value> {
+    return dispatch((ticket) => native[call](this.#place.handle, ticket, query));
+  }
+
+  /** The first of the process's `stopEvents` stops the worker. A second Ctrl-C then ends the process as usual. */
+  #work(options: DrainOptions, drain: boolean, stopEvents: string[]): Worker {
+    if (this.#closed) throw new ConfigError("this inbox is closed: make a new Inbox to work again");
+    const worker = new Worker(this.#place, options, drain);
+    const stop = (): void => {
+      for (const name of stopEvents) process.off(name, stop);
+      worker.stop();
+    };
+    const forget = (): void => {
+      stop();
+      this.#workers.delete(worker);
+    };
+    for (const name of stopEvents) process.on(name, stop);
+    this.#workers.add(worker);
+    worker.finished.then(forget, forget);
+    return worker;
+  }
+
+  async #close(): Promise<void> {
+    for (const worker of this.#workers) worker.stop();
+    await Promise.allSettled([...this.#workers].map((worker) => worker.finished));
+    await dispatch((ticket) => native.close(this.#place.handle, ticket));
+  }
+}

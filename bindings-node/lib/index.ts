@@ -1,0 +1,25 @@
+/** Receive a webhook once: raw bytes in, a typed verdict out, with the reply that this sender needs. */
+export type { RequestBody } from "./body";
+export { ConfigError, Defer, Discard, StoreError } from "./errors";
+export type { Event, Job } from "./event";
+export type { RequestHeaders } from "./headers";
+export { Inbox, type InboxOptions, type ReceiveOptions } from "./inbox";
+export type { Logger } from "./logger";
+export { Profile, profiles } from "./profile";
+export type { EventRecord, Filter, SourceStats, State, Stats } from "./records";
+export type { Delivery, Reply } from "./reply";
+export { generateSecret, type JudgeOptions, type SignOptions, Source, type SourceOptions } from "./source";
+export type {
+  Accepted,
+  Challenge,
+  Conflict,
+  Deferred,
+  Duplicate,
+  Gone,
+  Ignored,
+  Rejected,
+  Unavailable,
+  Verdict,
+  Verified,
+} from "./verdict";
+export type { DrainOptions, Handler, WorkOptions } from "./worker";

@@ -1,0 +1,178 @@
+/** The native module's functions and data, as `src/*.rs` defines them. */
+import { loadAddon } from "./addon";
+import { ConfigError, StoreError } from "./errors";
+
+declare const of: unique symbol;
+/** A Rust value that JavaScript can only hand back. */
+export type Handle<Name extends string> = { readonly [of]: Name };
+
+export type Pairs = [name: string, value: string][];
+/** The values of each of a source's `headerNames`, in that order. */
+export type Picked = (string | string[] | undefined)[];
+export type Scope = Handle<"source"> | string;
+/** Options that `checkOptions` has passed. */
+export type Settings = object;
+
+export interface SourceData {
+  handle: Handle<"source">;
+  name: string;
+  environment: string;
+  maxBody: number;
+  headerNames: string[];
+}
+
+export interface EventData {
+  id: string;
+  type?: string | undefined;
+  body: Buffer;
+  /** The other fields, as JSON. */
+  details: string;
+}
+
+export interface ReplyData {
+  status: number;
+  headers: Pairs;
+  body: Buffer;
+}
+
+export interface DeliveryData {
+  body: Buffer;
+  headers: Pairs;
+  url?: string;
+}
+
+export interface LogLine {
+  level: "debug" | "info" | "warn" | "error";
+  text: string;
+}
+
+export interface VerdictData {
+  kind: string;
+  reply: ReplyData;
+  events?: EventData[];
+  batched?: boolean;
+  secretIndex?: number;
+  eventId?: string;
+  reason?: string;
+  message?: string;
+  log?: LogLine;
+}
+
+/** The usual verdict of `judge`: one verified event that is the whole body. */
+export type Sole = [id: string, type: string | null, details: string, secretIndex: number | null];
+
+export interface JobData {
+  id: number;
+  handler: number;
+  event: EventData;
+  attempt: number;
+  receivedAt: number;
+  context: string;
+}
+
+export interface ErrorData {
+  code: string;
+  message: string;
+}
+
+export type Signal =
+  | { kind: "Start"; job: JobData }
+  | { kind: "Cancel"; id: number }
+  | { kind: "Dead"; record: string }
+  | { kind: "Log"; line: LogLine }
+  | { kind: "Stopped"; worked: number; error?: ErrorData };
+
+export interface Failure {
+  class: string;
+  sqlstate?: string | undefined;
+  stack: string;
+}
+
+export type Setback =
+  | ({ kind: "Failed" } & Failure)
+  | { kind: "Deferred"; seconds: number | undefined }
+  | { kind: "Discarded"; why: string };
+
+/** A blocking call, whose result comes through the mailbox. */
+type Dispatched<Argument> = (inbox: Handle<"inbox">, ticket: number, argument: Argument) => void;
+
+interface Native {
+  profiles(): string[];
+  builtinProfile(name: string): Handle<"profile">;
+  parseProfile(toml: Uint8Array): Handle<"profile">;
+  profileName(profile: Handle<"profile">): string;
+
+  generateSecret(): string;
+  createSource(profile: Handle<"profile">, settings: Settings): SourceData;
+  judge(source: Handle<"source">, body: Buffer, headers: Picked, options?: Settings): Sole | VerdictData;
+  verifiedReply(source: Handle<"source">): ReplyData;
+  decide(source: Handle<"source">, event: EventData, storedDigest: string | null): VerdictData;
+  defer(source: Handle<"source">): VerdictData;
+  unavailable(source: Handle<"source">, message: string): VerdictData;
+  gone(source: Handle<"source">): VerdictData;
+  tooLarge(source: Handle<"source">, inbox?: Handle<"inbox">): VerdictData;
+  sign(source: Handle<"source">, body: Uint8Array, settings: Settings): DeliveryData;
+  digest(event: EventData): string;
+  idempotencyKey(event: EventData): string;
+
+  createMailbox(bell: () => void): Handle<"mailbox">;
+  collect(mailbox: Handle<"mailbox">): [ticket: number, letter: unknown][];
+  keepAlive(mailbox: Handle<"mailbox">, keep: boolean): void;
+
+  open(mailbox: Handle<"mailbox">, url: string, settings: Settings): Handle<"inbox">;
+  receive(
+    inbox: Handle<"inbox">,
+    ticket: number,
+    source: Handle<"source">,
+    body: Uint8Array,
+    headers: Picked,
+    options: Settings | undefined,
+    context: object | undefined,
+  ): VerdictData | null;
+  route(inbox: Handle<"inbox">, source: Scope, type: string | null): number;
+  close(inbox: Handle<"inbox">, ticket: number): void;
+  stats: Dispatched<Settings>;
+  list: Dispatched<Settings>;
+  get: Dispatched<Settings>;
+  retry: Dispatched<Settings>;
+  erase: Dispatched<Settings>;
+  prune: Dispatched<Settings>;
+  pause: Dispatched<Scope>;
+  resume: Dispatched<Scope>;
+
+  createWorker(inbox: Handle<"inbox">, ticket: number, plan: Settings): Handle<"worker">;
+  poll(worker: Handle<"worker">): Signal[];
+  finish(worker: Handle<"worker">, job: number, setback?: Setback): JobData | null;
+  stop(worker: Handle<"worker">): void;
+}
+
+/** Rust's messages name options as Python spells them. */
+const OPTION =
+  /\b(max_(body|attempts|retry_delay)|(store|handler)_timeout|keep_(bodies|receipts)|(defer|time)_limit|retry_delay|public_url)\b/g;
+
+type Call = (...args: unknown[]) => unknown;
+
+export const native = Object.fromEntries(
+  Object.entries(loadAddon() as Record<string, Call>).map(([name, call]) => [name, throwingOurErrors(call)]),
+) as unknown as Native;
+
+/** Rust names an error's class in its `code`. */
+export function toError(error: ErrorData): unknown {
+  if (error.code === "ConfigError") return new ConfigError(error.message.replace(OPTION, camelCase));
+  if (error.code === "StoreError") return new StoreError(error.message);
+  return error;
+}
+
+export function camelCase(name: string): string {
+  return name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+}
+
+function throwingOurErrors(call: Call): Call {
+  return (...args) => {
+    try {
+      return call(...args);
+    } catch (error) {
+      throw toError(error as ErrorData);
+    }
+  };
+}

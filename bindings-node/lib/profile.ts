@@ -1,0 +1,46 @@
+import { readFileSync } from "node:fs";
+import { ConfigError } from "./errors";
+import { type Handle, native } from "./native";
+import { check, text } from "./options";
+
+/** The names of the built-in profiles. */
+export function profiles(): string[] {
+  return native.profiles();
+}
+
+/** @internal */
+export let profileHandle: (profile: Profile | string) => Handle<"profile">;
+
+/** What a sender signs and how it reacts, for a sender that is not built in. */
+export class Profile {
+  readonly name: string;
+  readonly #handle: Handle<"profile">;
+
+  static {
+    profileHandle = (profile) => {
+      if (typeof profile === "string") return native.builtinProfile(profile);
+      if (profile instanceof Profile) return profile.#handle;
+      throw new ConfigError("a Source's first argument is a built-in profile's name or a Profile");
+    };
+  }
+
+  private constructor(toml: Uint8Array) {
+    if (!Buffer.isBuffer(toml)) throw new ConfigError("make a Profile with Profile.fromToml or Profile.load");
+    this.#handle = native.parseProfile(toml);
+    this.name = native.profileName(this.#handle);
+  }
+
+  static fromToml(toml: string): Profile {
+    check("Profile.fromToml", "its argument", toml, text);
+    return new Profile(Buffer.from(toml));
+  }
+
+  /** Reads a TOML file. It does so synchronously, being meant for start-up. */
+  static load(path: string | URL): Profile {
+    try {
+      return new Profile(readFileSync(path));
+    } catch (error) {
+      throw new ConfigError(`${path}: ${(error as Error).message}`);
+    }
+  }
+}

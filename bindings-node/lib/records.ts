@@ -1,0 +1,115 @@
+/** What the operator's calls take and give. */
+import type { Context, Event } from "./event";
+import { camelCase, type Settings } from "./native";
+import { checkOptions, number, type Rules, text } from "./options";
+import { type Source, sourceOrName, toScope } from "./source";
+
+export type State = "pending" | "running" | "done" | "dead" | "quarantined";
+
+export interface StatsOptions {
+  /** A `Source` means its name and environment; a bare name means every environment. */
+  source?: Source | string | undefined;
+  environment?: string | undefined;
+}
+
+export interface Filter extends StatsOptions {
+  id?: string | undefined;
+  type?: string | undefined;
+  state?: State | undefined;
+  /** On the time received, in Unix seconds. */
+  since?: number | undefined;
+  before?: number | undefined;
+}
+
+export interface ListOptions extends Filter {
+  /** Default: 100. */
+  limit?: number | undefined;
+  /** The `cursor` of the previous page's last record. */
+  after?: string | undefined;
+}
+
+export type GetOptions = Pick<Filter, "environment" | "state">;
+
+/** What the inbox knows of an event. Times are Unix seconds. */
+export interface EventRecord {
+  readonly source: string;
+  readonly environment: string;
+  readonly id: string;
+  readonly type: string | null;
+  readonly state: State;
+  readonly attempts: number;
+  /** The class, SQLSTATE and stack of the last failure, without its message. */
+  readonly lastError: string | null;
+  readonly receivedAt: number;
+  readonly nextAttemptAt: number | null;
+  readonly finishedAt: number | null;
+  readonly digest: string;
+  /** Of the body, in bytes. */
+  readonly size: number;
+  readonly hasBody: boolean;
+  readonly context: Context;
+  readonly cursor: string;
+  /** Only from `get`, and only until the body is erased. */
+  readonly event: Event | null;
+}
+
+export interface Stats extends Record<State, number> {
+  sources: Record<string, SourceStats>;
+}
+
+export interface SourceStats extends Record<State, number> {
+  paused: boolean;
+  /** In seconds. */
+  oldestPendingAge: number | null;
+  /** Unix seconds. */
+  lastDelivery: number | null;
+  /** Events with no type count under `""`. */
+  pendingByType: Record<string, number>;
+  /** By reason. */
+  rejections: Record<string, number>;
+  /** By kind. */
+  verdicts: Record<string, number>;
+}
+
+/** @internal */
+export const STATS_RULES: Rules<StatsOptions> = { source: sourceOrName, environment: text };
+/** @internal */
+export const GET_RULES: Rules<GetOptions> = { environment: text, state: text };
+/** @internal */
+export const FILTER_RULES: Rules<Filter> = {
+  ...STATS_RULES,
+  id: text,
+  type: text,
+  state: text,
+  since: number,
+  before: number,
+};
+/** @internal */
+export const LIST_RULES: Rules<ListOptions> = { ...FILTER_RULES, limit: number, after: text };
+
+/** @internal */
+export function toQuery<Options extends StatsOptions>(
+  owner: string,
+  options: Options | undefined,
+  rules: Rules<Options>,
+): Settings {
+  const query = checkOptions(owner, options, rules);
+  return { ...query, source: query.source === undefined ? undefined : toScope(owner, query.source) };
+}
+
+/** @internal */
+export function toRecord(fields: object, event: Event | null = null): EventRecord {
+  return Object.freeze({ ...camelCased<EventRecord>(fields), event });
+}
+
+/** @internal */
+export function toStats(fields: object): Stats {
+  const stats = camelCased<Stats>(fields);
+  const sources = Object.entries(stats.sources).map(([name, source]) => [name, camelCased(source)]);
+  return { ...stats, sources: Object.fromEntries(sources) };
+}
+
+/** One level only: the keys below are the user's and the sender's. */
+function camelCased<Shape>(fields: object): Shape {
+  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [camelCase(name), value])) as Shape;
+}

@@ -1,0 +1,187 @@
+import { type RequestBody, requestBytes, toBytes } from "./body";
+import { ConfigError } from "./errors";
+import { Event, eventData } from "./event";
+import { HeaderPicker, type RequestHeaders } from "./headers";
+import { type Handle, native, type Picked, type ReplyData, type Scope } from "./native";
+import { check, checkOptions, flag, number, type Rule, type Rules, text, textByName, texts } from "./options";
+import { type Profile, profileHandle } from "./profile";
+import { Delivery } from "./reply";
+import type { Conflict, Deferred, Duplicate, Gone, Judgement, Unavailable, Verified } from "./verdict";
+import { EventVerdict, toVerdict } from "./verdict";
+
+export interface SourceOptions {
+  /** The signing secret, or the public key, exactly as the sender shows it. */
+  secret?: string | undefined;
+  /** Several secrets, during a rotation. Unset ones are skipped. */
+  secrets?: readonly (string | null | undefined)[] | undefined;
+  /** For a sender that signs nothing: a shared token, as Bearer, as the Basic password, or as `?token=`. */
+  token?: string | undefined;
+  /** Accepts deliveries with no proof of their origin. */
+  unsigned?: boolean | undefined;
+  /** Part of each event's identity, so a new name starts a new history. Default: the profile's. */
+  name?: string | undefined;
+  /** Part of each event's identity too: live or sandbox, or a tenant. Default: `"default"`. */
+  environment?: string | undefined;
+  /** The exact types wanted. Others are `ignored`; an event with no type is kept. */
+  types?: readonly string[] | undefined;
+  /** How many seconds a timestamp may be off. Default: the profile's. */
+  tolerance?: number | undefined;
+  /** In bytes. Default: 32 MiB. */
+  maxBody?: number | undefined;
+  /** The address that was given to the sender, for schemes that sign it. */
+  publicUrl?: string | undefined;
+  /** What the profile needs beside the secret. */
+  params?: Readonly<Record<string, string>> | undefined;
+}
+
+export interface JudgeOptions {
+  /** This request's secret, for a profile that has one for each. Without it the verdict is `deferred`. */
+  secret?: string | null | undefined;
+  /** The request's own URL, whole or from its path on. */
+  url?: string | null | undefined;
+  /** Default: POST. */
+  method?: string | undefined;
+  /** Unix seconds. Default: the clock. */
+  now?: number | undefined;
+}
+
+export interface SignOptions {
+  /** The event's id, for a sender that puts it in a header. */
+  id?: string | undefined;
+  /** The sender's attempt, counting from 1. */
+  attempt?: number | undefined;
+  secret?: string | undefined;
+  url?: string | undefined;
+  /** Unix seconds. Default: the clock. */
+  now?: number | undefined;
+}
+
+const SOURCE_RULES: Rules<SourceOptions> = {
+  secret: text,
+  secrets: {
+    expected: texts.expected,
+    test: (value) => Array.isArray(value) && texts.test(value.filter((secret) => secret != null)),
+  },
+  token: text,
+  unsigned: flag,
+  name: text,
+  environment: text,
+  types: texts,
+  tolerance: number,
+  maxBody: number,
+  publicUrl: text,
+  params: textByName,
+};
+
+/** @internal */
+export const JUDGE_RULES: Rules<JudgeOptions> = { secret: text, url: text, method: text, now: number };
+
+const SIGN_RULES: Rules<SignOptions> = {
+  id: text,
+  attempt: {
+    expected: "a whole number, counting from 1",
+    test: (value) => typeof value === "number" && value >>> 0 === value && value > 0,
+  },
+  secret: text,
+  url: text,
+  now: number,
+};
+
+/** A secret for a sender that lets you choose it: 64 hex characters from 32 random bytes. */
+export function generateSecret(): string {
+  return native.generateSecret();
+}
+
+/** @internal */
+export let sourceHandle: (source: Source) => Handle<"source">;
+/** @internal The headers that this source reads, as Rust takes them. */
+export let pickHeaders: (source: Source, headers: RequestHeaders) => Picked;
+
+/** One endpoint's configuration. It is cheap to make, safe to share, and does no I/O. */
+export class Source {
+  readonly name: string;
+  readonly environment: string;
+  readonly maxBody: number;
+  readonly #handle: Handle<"source">;
+  readonly #picker: HeaderPicker;
+  #verifiedReply: ReplyData | undefined;
+
+  static {
+    sourceHandle = (source) => {
+      if (source instanceof Source) return source.#handle;
+      throw new ConfigError('source must be a Source, such as new Source("alkax", { secret })');
+    };
+    pickHeaders = (source, headers) => source.#picker.pick(headers);
+  }
+
+  /** @param profile A built-in profile's name, or a `Profile`. */
+  constructor(profile: string | Profile, options?: SourceOptions) {
+    const data = native.createSource(profileHandle(profile), checkOptions("Source", options, SOURCE_RULES));
+    this.name = data.name;
+    this.environment = data.environment;
+    this.maxBody = data.maxBody;
+    this.#handle = data.handle;
+    this.#picker = new HeaderPicker(data.headerNames);
+    Object.freeze(this);
+  }
+
+  /** Judges a delivery with no store. A forged one does not throw: check the verdict's `kind`. */
+  judge(body: RequestBody, headers: RequestHeaders, options?: JudgeOptions): Judgement {
+    const settings = options && checkOptions("judge", options, JUDGE_RULES);
+    const bytes = requestBytes(body, headers);
+    if (bytes.length > this.maxBody) return toVerdict(native.tooLarge(this.#handle));
+    // The caller's buffer may change later; the event keeps what was verified.
+    const copy = Buffer.allocUnsafe(bytes.length);
+    copy.set(bytes);
+    const judged = native.judge(this.#handle, copy, this.#picker.pick(headers), settings);
+    if (!Array.isArray(judged)) return toVerdict(judged);
+
+    const event = new Event({ id: judged[0], type: judged[1] ?? undefined, body: copy, details: judged[2] });
+    this.#verifiedReply ??= native.verifiedReply(this.#handle);
+    return new EventVerdict("verified", this.#verifiedReply, [event], false, judged[3]);
+  }
+
+  /**
+   * The verdict for a store of your own, after its atomic insert.
+   * @param storedDigest The `digest` that was already stored under this id, or `null` if the insert was new.
+   */
+  decide(event: Event, storedDigest: string | null): Verified | Duplicate | Conflict {
+    if (!(event instanceof Event)) throw new ConfigError("decide takes the event of a verified verdict");
+    if (storedDigest != null) check("decide", "storedDigest", storedDigest, text);
+    return toVerdict(native.decide(this.#handle, eventData(event), storedDigest));
+  }
+
+  /** A delivery as the sender would make it, for tests. */
+  sign(body: RequestBody, options?: SignOptions): Delivery {
+    const bytes = toBytes(body);
+    if (!bytes) throw new TypeError("body must be bytes, such as Buffer.from(JSON.stringify(payload))");
+    return new Delivery(native.sign(this.#handle, bytes, checkOptions("sign", options, SIGN_RULES)));
+  }
+
+  /** Asks the sender to come back later, as for an event that depends on another. */
+  defer(): Deferred {
+    return toVerdict(native.defer(this.#handle));
+  }
+
+  /** Tells the sender of a passing failure, with the status that it is surest to retry. */
+  unavailable(): Unavailable {
+    return toVerdict(native.unavailable(this.#handle, "the application is unavailable"));
+  }
+
+  /** Retires the endpoint with 410, on which some senders disable it. */
+  gone(): Gone {
+    return toVerdict(native.gone(this.#handle));
+  }
+}
+
+/** @internal */
+export const sourceOrName: Rule = {
+  expected: "a Source or a source's name",
+  test: (value) => typeof value === "string" || value instanceof Source,
+};
+
+/** @internal A `Source` stands for its name and environment, a bare name for every environment. */
+export function toScope(owner: string, source: Source | string): Scope {
+  check(owner, "source", source, sourceOrName);
+  return typeof source === "string" ? source : sourceHandle(source);
+}

@@ -1,0 +1,125 @@
+import { ConfigError } from "./errors";
+import { Event } from "./event";
+import type { ReplyData, VerdictData } from "./native";
+import { Reply } from "./reply";
+
+/** What became of a delivery. Narrow it on `kind`; whatever that is, answer with `reply`. */
+export type Verdict =
+  Verified | Accepted | Duplicate | Ignored | Challenge | Rejected | Conflict | Deferred | Unavailable | Gone;
+
+/** The verdicts that need no store. */
+export type Judgement = Verified | Rejected | Ignored | Challenge | Deferred;
+
+/** The verdicts of `receive`. */
+export type Receipt = Exclude<Verdict, Verified | Gone>;
+
+interface Answer<Kind extends string> {
+  readonly kind: Kind;
+  readonly status: number;
+  readonly reply: Reply;
+}
+
+interface Carrier<Kind extends string> extends Answer<Kind> {
+  /** Throws for a sender that batches, so that no event is dropped unseen: use `events`. */
+  readonly event: Event;
+  readonly events: readonly Event[];
+  /** Which of the source's `secrets` matched, or `null` where there is no signature. */
+  readonly secretIndex: number | null;
+}
+
+/** Authentic. Nothing is stored. */
+export interface Verified extends Carrier<"verified"> {}
+
+/** New, and committed. `events` holds only the new ones of a batch. */
+export interface Accepted extends Carrier<"accepted"> {}
+
+/** Seen before, whatever became of it. */
+export interface Duplicate extends Answer<"duplicate"> {
+  readonly eventId: string;
+}
+
+/** Authentic, and of a type that is not wanted. */
+export interface Ignored extends Answer<"ignored"> {}
+
+/** A handshake, which `reply` answers. */
+export interface Challenge extends Answer<"challenge"> {}
+
+/** Not authentic, or not usable. */
+export interface Rejected extends Answer<"rejected"> {
+  /** A stable code, such as `bad_signature`. Later releases may add codes. */
+  readonly reason: string;
+  /** The evidence, safe to log. */
+  readonly message: string;
+}
+
+/** A known id with another body, from a sender that promises the same one. It has no effect. */
+export interface Conflict extends Answer<"conflict"> {
+  readonly eventId: string;
+}
+
+/** Not yet: nothing is stored, and the sender is asked to come back. */
+export interface Deferred extends Answer<"deferred"> {
+  /** `no_secret` or `not_yet`. */
+  readonly reason: string;
+}
+
+/** The store or the action failed, and the sender is asked to come back. */
+export interface Unavailable extends Answer<"unavailable"> {
+  readonly message: string;
+}
+
+/** The endpoint is retired. */
+export interface Gone extends Answer<"gone"> {}
+
+/** @internal */
+export function toVerdict<Expected extends Verdict>(data: VerdictData): Expected {
+  const { kind, reply, events, batched, secretIndex, log: _log, ...evidence } = data;
+  const verdict = events
+    ? new EventVerdict(
+        kind,
+        reply,
+        events.map((event) => new Event(event)),
+        batched === true,
+        secretIndex ?? null,
+      )
+    : Object.assign(new BareVerdict(kind, reply), evidence);
+  return verdict as unknown as Expected;
+}
+
+class BareVerdict<Kind extends string> implements Answer<Kind> {
+  readonly kind: Kind;
+  readonly status: number;
+  readonly #data: ReplyData;
+  #reply: Reply | undefined;
+
+  constructor(kind: Kind, reply: ReplyData) {
+    this.kind = kind;
+    this.status = reply.status;
+    this.#data = reply;
+  }
+
+  get reply(): Reply {
+    // A source shares the data among its verdicts, and the caller may change what it gets.
+    this.#reply ??= new Reply({ ...this.#data, body: Buffer.from(this.#data.body) });
+    return this.#reply;
+  }
+}
+
+/** @internal */
+export class EventVerdict<Kind extends string> extends BareVerdict<Kind> implements Carrier<Kind> {
+  readonly events: readonly Event[];
+  readonly secretIndex: number | null;
+  readonly #batched: boolean;
+
+  constructor(kind: Kind, reply: ReplyData, events: Event[], batched: boolean, secretIndex: number | null) {
+    super(kind, reply);
+    this.events = events;
+    this.secretIndex = secretIndex;
+    this.#batched = batched;
+  }
+
+  get event(): Event {
+    if (this.#batched) throw new ConfigError("this sender delivers batches: loop over verdict.events");
+    return this.events[0] as Event;
+  }
+}

@@ -1,0 +1,215 @@
+/** Runs the handlers that Rust's worker asks for. Claims, leases, timeouts and retries are all Rust's. */
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { ConfigError, Defer, Discard } from "./errors";
+import { cancel, Job } from "./event";
+import { describeFailure, toFailure } from "./failure";
+import { type Logger, log } from "./logger";
+import { hold, newTicket, release, subscribe } from "./mailbox";
+import { type Handle, type JobData, native, type Setback, type Signal, toError } from "./native";
+import { callable, flag, number, type Rules } from "./options";
+import { type EventRecord, toRecord } from "./records";
+
+/** Plain or async. Returning finishes the event; throwing has it retried. */
+export type Handler = (event: Job) => unknown;
+
+export interface WorkOptions {
+  /** How many handlers run at once. Default: 8, and 1 in a drain. */
+  concurrency?: number | undefined;
+  /** Wraps each handler, for a trace or an `AsyncLocalStorage`. It must call `run`. */
+  around?: ((event: Job, run: () => Promise<void>) => unknown) | undefined;
+  /** Stops the work when it aborts. Running handlers finish. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface DrainOptions extends WorkOptions {
+  /** After this many seconds no further handler starts. */
+  timeLimit?: number | undefined;
+  /** Works what would be due at this time, in Unix seconds, so that a test need not wait for a retry. */
+  now?: number | undefined;
+  /** Stops at a handler's first error, records it as usual, and rejects with it. */
+  raiseErrors?: boolean | undefined;
+}
+
+export interface Hooks {
+  /** Gets what a handler threw, message and all. */
+  onError?: ((error: unknown, event: Job) => unknown) | undefined;
+  /** Called when an event becomes `dead`. */
+  onDead?: ((record: EventRecord) => unknown) | undefined;
+}
+
+/** @internal */
+export const WORK_RULES: Rules<WorkOptions> = {
+  concurrency: number,
+  around: callable,
+  signal: { expected: "an AbortSignal", test: (value) => value instanceof AbortSignal },
+};
+/** @internal */
+export const DRAIN_RULES: Rules<DrainOptions> = {
+  ...WORK_RULES,
+  timeLimit: number,
+  now: number,
+  raiseErrors: flag,
+};
+
+/** @internal What a worker needs of its inbox. */
+export interface Workplace extends Hooks {
+  handle: Handle<"inbox">;
+  handlers: Handler[];
+  logger: Logger;
+}
+
+/** How long handlers may follow each other before timers and sockets get a turn. */
+const SLICE_MS = 4;
+
+/** @internal */
+export class Worker {
+  /** The number of handler runs, once they are all recorded and the hooks have returned. */
+  readonly finished: Promise<number>;
+  readonly #place: Workplace;
+  readonly #options: DrainOptions;
+  readonly #handle: Handle<"worker">;
+  readonly #running = new Map<number, Job>();
+  readonly #hooks = new Set<Promise<void>>();
+  readonly #errors: unknown[] = [];
+  #onStopped!: (worked: number) => void;
+  #life: "background" | "held" | "ended" = "background";
+
+  constructor(place: Workplace, options: DrainOptions, drain: boolean) {
+    const ticket = newTicket();
+    this.#place = place;
+    this.#options = options;
+    this.#handle = native.createWorker(place.handle, ticket, { ...options, drain });
+    this.finished = this.#follow(ticket);
+  }
+
+  /** Keeps the process alive until this worker has stopped. */
+  keepAlive(): void {
+    if (this.#life !== "background") return;
+    this.#life = "held";
+    hold();
+  }
+
+  readonly stop = (): void => {
+    this.keepAlive();
+    native.stop(this.#handle);
+  };
+
+  async #follow(ticket: number): Promise<number> {
+    const { signal } = this.#options;
+    const unsubscribe = subscribe(ticket, () => {
+      for (const next of native.poll(this.#handle)) this.#obey(next);
+    });
+    signal?.addEventListener("abort", this.stop);
+    if (signal?.aborted) this.stop();
+
+    const worked = await new Promise<number>((resolve) => {
+      this.#onStopped = resolve;
+    });
+    unsubscribe();
+    signal?.removeEventListener("abort", this.stop);
+    if (this.#life === "held") release();
+    this.#life = "ended";
+    await Promise.all(this.#hooks);
+    if (this.#errors.length > 0) throw this.#errors[0];
+    return worked;
+  }
+
+  #obey(signal: Signal): void {
+    switch (signal.kind) {
+      case "Start":
+        void this.#fillSlot(signal.job);
+        break;
+      case "Cancel": {
+        const job = this.#running.get(signal.id);
+        if (job) cancel(job);
+        break;
+      }
+      case "Dead":
+        this.#callHook("onDead", () => this.#place.onDead?.(toRecord(JSON.parse(signal.record))));
+        break;
+      case "Log":
+        log(this.#place.logger, signal.line);
+        break;
+      case "Stopped":
+        if (signal.error) this.#errors.push(toError(signal.error));
+        this.#onStopped(signal.worked);
+    }
+  }
+
+  /** Works one job after another, for as long as finishing one hands out the next. */
+  async #fillSlot(first: JobData): Promise<void> {
+    for (let data: JobData | null = first; data; ) {
+      const job = new Job(data);
+      const handler = this.#place.handlers[data.handler] as Handler;
+      const { around } = this.#options;
+      let setback: Setback | undefined;
+      this.#running.set(data.id, job);
+      for (let turn = overdueTurn(); turn; turn = overdueTurn()) await turn;
+      try {
+        if (!job.cancelled) await (around ? runInside(around, handler, job) : handler(job));
+      } catch (error) {
+        setback = this.#toSetback(error, job);
+      }
+      this.#running.delete(data.id);
+      data = native.finish(this.#handle, data.id, setback);
+    }
+  }
+
+  #toSetback(error: unknown, job: Job): Setback {
+    if (error instanceof Defer) return { kind: "Deferred", seconds: error.seconds ?? undefined };
+    if (error instanceof Discard) return { kind: "Discarded", why: error.why };
+    this.#callHook("onError", () => this.#place.onError?.(error, job));
+    if (this.#options.raiseErrors) {
+      this.#errors.push(error);
+      this.stop();
+    }
+    return { kind: "Failed", ...toFailure(error) };
+  }
+
+  #callHook(name: keyof Hooks, call: () => unknown): void {
+    const pending: Promise<void> = (async () => void (await call()))()
+      .catch((error) => {
+        log(this.#place.logger, { level: "error", text: `${name} threw ${describeFailure(error)}` });
+      })
+      .finally(() => this.#hooks.delete(pending));
+    this.#hooks.add(pending);
+  }
+}
+
+/**
+ * The handler decides the outcome even if `around` does not wait for it or swallows its error: either slip
+ * would otherwise mark an event done that is not.
+ */
+async function runInside(
+  around: NonNullable<WorkOptions["around"]>,
+  handler: Handler,
+  job: Job,
+): Promise<void> {
+  let running: Promise<void> | undefined;
+  try {
+    await around(job, () => {
+      running = (async () => void (await handler(job)))();
+      running.catch(() => {});
+      return running;
+    });
+  } catch (error) {
+    await running?.catch(() => {});
+    throw error;
+  }
+  if (!running) throw new ConfigError("around returned without calling run");
+  await running;
+}
+
+let slice: { start: number; end: Promise<void> } | undefined;
+
+/** The event loop's next turn, if handlers have kept it waiting for longer than a slice. */
+function overdueTurn(): Promise<void> | undefined {
+  const now = performance.now();
+  slice ??= {
+    start: now,
+    end: nextTurn().then(() => {
+      slice = undefined;
+    }),
+  };
+  return now - slice.start > SLICE_MS ? slice.end : undefined;
+}

@@ -1,0 +1,94 @@
+//! Events as plain data, in both directions.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use hookonce_core::{ConfigError, Event, Window};
+use napi::bindgen_prelude::{Buffer, BufferSlice, FromNapiValue, ToNapiValue};
+use napi::{Env, sys};
+use napi_derive::napi;
+
+use crate::errors::{Result, config};
+
+/// From this size on, handing an allocation to V8 is cheaper than copying it.
+const HAND_OVER: usize = 64 * 1024;
+
+#[napi(object)]
+pub struct EventData {
+    pub id: String,
+    #[napi(js_name = "type")]
+    pub event_type: Option<String>,
+    pub body: Body,
+    /// The other fields as JSON, which JavaScript parses only if one is read.
+    pub details: String,
+}
+
+/// Bytes that are a `Buffer` in JavaScript. Neither side sees the other's later changes.
+pub struct Body(pub Bytes);
+
+type Details = (String, String, Vec<(String, String)>, Option<u32>, Option<(String, Duration)>);
+
+#[napi]
+pub fn digest(event: EventData) -> Result<String> {
+    Ok(event.into_event()?.digest_hex())
+}
+
+#[napi]
+pub fn idempotency_key(event: EventData) -> Result<String> {
+    Ok(event.into_event()?.idempotency_key())
+}
+
+pub fn details(event: &Event) -> String {
+    let window = event.window.as_ref().map(|window| (&window.key, window.length));
+    to_json(&(&*event.source, &*event.environment, &event.headers, event.sender_attempt, window))
+}
+
+pub fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("every map has text keys")
+}
+
+impl From<Event> for EventData {
+    fn from(event: Event) -> Self {
+        Self { details: details(&event), id: event.id, event_type: event.event_type, body: Body(event.body) }
+    }
+}
+
+impl EventData {
+    pub fn into_event(self) -> Result<Event> {
+        let (source, environment, headers, sender_attempt, window): Details =
+            serde_json::from_str(&self.details)
+                .map_err(|_| config(ConfigError::new("pass an event that hookonce made")))?;
+        Ok(Event {
+            id: self.id,
+            event_type: self.event_type,
+            source: source.into(),
+            environment: environment.into(),
+            body: self.body.0,
+            headers,
+            sender_attempt,
+            window: window.map(|(key, length)| Window { key, length }),
+        })
+    }
+}
+
+impl ToNapiValue for Body {
+    unsafe fn to_napi_value(env: sys::napi_env, Body(bytes): Self) -> napi::Result<sys::napi_value> {
+        // SAFETY: `env` is the caller's, under the same contract.
+        unsafe {
+            if bytes.len() < HAND_OVER {
+                ToNapiValue::to_napi_value(env, &BufferSlice::copy_from(&Env::from_raw(env), bytes)?)
+            } else {
+                // `Vec::from` copies unless these are the only `Bytes` over the allocation.
+                Buffer::to_napi_value(env, Vec::from(bytes).into())
+            }
+        }
+    }
+}
+
+impl FromNapiValue for Body {
+    unsafe fn from_napi_value(env: sys::napi_env, value: sys::napi_value) -> napi::Result<Self> {
+        // SAFETY: `env` and `value` are the caller's, under the same contract.
+        let bytes = unsafe { <&[u8]>::from_napi_value(env, value)? };
+        Ok(Self(Bytes::copy_from_slice(bytes)))
+    }
+}

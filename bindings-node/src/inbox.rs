@@ -1,0 +1,110 @@
+//! Opening an inbox, receiving into it and closing it.
+
+use std::collections::BTreeMap;
+
+use hookonce_core::Source;
+use hookonce_inbox::{Inbox, InboxOptions, Scope};
+use napi::Either;
+use napi::bindgen_prelude::External;
+use napi_derive::napi;
+
+use crate::errors::{Result, config, either};
+use crate::event::Body;
+use crate::mailbox::{Mailbox, Ticket};
+use crate::request::{Picked, RequestOptions, with_request};
+use crate::verdict::VerdictData;
+
+/// An inbox, with the mailbox of the JavaScript thread that opened it.
+pub struct Opened {
+    pub inbox: Inbox,
+    pub mailbox: Mailbox,
+}
+
+/// A source, or a name that stands for every environment.
+pub type ScopeData<'a> = Either<String, &'a External<Source>>;
+
+#[napi(object, object_to_js = false)]
+pub struct InboxSettings {
+    pub store_timeout: Option<f64>,
+    pub max_attempts: Option<f64>,
+    pub retry_delay: Option<f64>,
+    pub max_retry_delay: Option<f64>,
+    pub handler_timeout: Option<f64>,
+    pub lease: Option<f64>,
+    pub defer_limit: Option<f64>,
+    pub keep_bodies: Option<f64>,
+    pub keep_receipts: Option<f64>,
+}
+
+#[napi]
+pub fn open(mailbox: &External<Mailbox>, url: String, settings: InboxSettings) -> Result<External<Opened>> {
+    let options = InboxOptions {
+        store_timeout: settings.store_timeout,
+        max_attempts: settings.max_attempts,
+        retry_delay: settings.retry_delay,
+        max_retry_delay: settings.max_retry_delay,
+        handler_timeout: settings.handler_timeout,
+        lease: settings.lease,
+        defer_limit: settings.defer_limit,
+        keep_bodies: settings.keep_bodies,
+        keep_receipts: settings.keep_receipts,
+        ..InboxOptions::default()
+    };
+    let inbox = Inbox::open(&url, options).map_err(either)?;
+    Ok(External::new(Opened { inbox, mailbox: Mailbox::clone(mailbox) }))
+}
+
+/// Returns the verdict if it needs no commit, and otherwise posts it.
+#[napi(catch_unwind)]
+pub fn receive(
+    opened: &External<Opened>,
+    ticket: Ticket,
+    source: &External<Source>,
+    body: Body,
+    headers: Picked,
+    options: Option<RequestOptions>,
+    context: Option<BTreeMap<String, String>>,
+) -> Result<Option<VerdictData>> {
+    let pending = with_request(source, body.0, headers, options, |request| {
+        opened.inbox.receive(source, request, context.unwrap_or_default())
+    });
+    match pending.map_err(config)?.ready() {
+        Ok(verdict) => Ok(Some(VerdictData::logged(source, verdict))),
+        Err(pending) => {
+            let (mailbox, source) = (opened.mailbox.clone(), Source::clone(source));
+            pending.then(move |verdict| mailbox.post(ticket, VerdictData::logged(&source, verdict)));
+            Ok(None)
+        }
+    }
+}
+
+/// The verdict for a body that an adapter stopped reading, which an inbox counts as one of its own.
+#[napi]
+pub fn too_large(source: &External<Source>, opened: Option<&External<Opened>>) -> VerdictData {
+    let verdict = source.too_large();
+    if let Some(opened) = opened {
+        opened.inbox.count(source, &verdict);
+    }
+    VerdictData::logged(source, verdict)
+}
+
+#[napi]
+pub fn route(opened: &External<Opened>, source: ScopeData, event_type: Option<String>) -> Result<u32> {
+    opened.inbox.route(scope(source), event_type).map(|number| number as u32).map_err(config)
+}
+
+#[napi]
+pub fn close(opened: &External<Opened>, ticket: Ticket) -> Result<()> {
+    let inbox = opened.inbox.clone();
+    opened.mailbox.dispatch(ticket, move || {
+        inbox.close();
+        Ok(())
+    })
+}
+
+pub fn scope(source: ScopeData) -> Scope {
+    match source {
+        Either::A(name) => Scope::Name(name),
+        Either::B(source) => Scope::Source(Source::clone(source)),
+    }
+}

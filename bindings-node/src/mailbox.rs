@@ -1,0 +1,129 @@
+//! The one way from Rust's threads to JavaScript.
+//!
+//! Results queue up, and only the first of a batch rings the event loop, so a shared commit costs one
+//! wake-up. Nothing here holds a JavaScript value: once a thread's environment is gone, ringing does nothing.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use napi::bindgen_prelude::{External, ToNapiValue, Unknown};
+use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
+use napi::{Env, Status, check_status, sys};
+use napi_derive::napi;
+
+use crate::errors::{Result, Thrown};
+
+/// Enough that a long `prune` does not hold up `stats`; further calls wait their turn.
+const MAX_THREADS: usize = 4;
+
+/// Names, to JavaScript, who waits for a letter.
+pub type Ticket = f64;
+
+type Bell = ThreadsafeFunction<(), (), (), Status, false, true>;
+type Content = Box<dyn for<'env> FnOnce(&'env Env) -> napi::Result<Unknown<'env>> + Send>;
+type Errand = Box<dyn FnOnce() + Send>;
+
+#[derive(Clone)]
+pub struct Mailbox(Arc<Shared>);
+
+struct Shared {
+    bell: Bell,
+    letters: Mutex<Vec<(Ticket, Content)>>,
+    errands: Mutex<Errands>,
+}
+
+#[derive(Default)]
+struct Errands {
+    waiting: VecDeque<Errand>,
+    threads: usize,
+}
+
+#[napi(object, object_from_js = false)]
+pub struct ErrorData {
+    pub code: &'static str,
+    pub message: String,
+}
+
+#[napi]
+pub fn create_mailbox(bell: Bell) -> External<Mailbox> {
+    External::new(Mailbox(Arc::new(Shared { bell, letters: Mutex::default(), errands: Mutex::default() })))
+}
+
+#[napi]
+pub fn collect<'env>(
+    env: &'env Env,
+    mailbox: &External<Mailbox>,
+) -> napi::Result<Vec<(Ticket, Unknown<'env>)>> {
+    let letters = std::mem::take(&mut *lock(&mailbox.0.letters));
+    letters.into_iter().map(|(ticket, content)| Ok((ticket, content(env)?))).collect()
+}
+
+/// Says whether the event loop stays alive for the mailbox's sake.
+#[napi]
+pub fn keep_alive(env: &Env, mailbox: &External<Mailbox>, keep: bool) -> napi::Result<()> {
+    let switch = if keep { sys::napi_ref_threadsafe_function } else { sys::napi_unref_threadsafe_function };
+    if mailbox.0.bell.aborted() {
+        return Ok(());
+    }
+    // SAFETY: this is the thread that made the bell, and the only one that can finalize it.
+    check_status!(unsafe { switch(env.raw(), mailbox.0.bell.raw()) })
+}
+
+impl Mailbox {
+    pub fn post(&self, ticket: Ticket, value: impl ToNapiValue + Send + 'static) {
+        let mut letters = lock(&self.0.letters);
+        letters.push((ticket, Box::new(move |env| value.into_unknown(env))));
+        let first = letters.len() == 1;
+        drop(letters);
+        if first {
+            self.0.bell.call((), ThreadsafeFunctionCallMode::NonBlocking);
+        }
+    }
+
+    /// Runs a blocking call on a thread that is not libuv's, and posts `[error, value]`.
+    pub fn dispatch<T>(&self, ticket: Ticket, call: impl FnOnce() -> Result<T> + Send + 'static) -> Result<()>
+    where
+        T: ToNapiValue + Send + 'static,
+    {
+        let mut errands = lock(&self.0.errands);
+        if errands.threads < MAX_THREADS {
+            let mailbox = self.clone();
+            std::thread::Builder::new()
+                .name("hookonce-call".into())
+                .spawn(move || mailbox.run_errands())
+                .map_err(|error| Thrown::new("StoreError", format!("cannot start a thread: {error}")))?;
+            errands.threads += 1;
+        }
+        let mailbox = self.clone();
+        errands.waiting.push_back(Box::new(move || {
+            let letter = match call() {
+                Ok(value) => (None, Some(value)),
+                Err(error) => (Some(ErrorData::from(error)), None),
+            };
+            mailbox.post(ticket, letter);
+        }));
+        Ok(())
+    }
+
+    fn run_errands(&self) {
+        loop {
+            let mut errands = lock(&self.0.errands);
+            let Some(errand) = errands.waiting.pop_front() else {
+                errands.threads -= 1;
+                return;
+            };
+            drop(errands);
+            errand();
+        }
+    }
+}
+
+impl From<Thrown> for ErrorData {
+    fn from(error: Thrown) -> Self {
+        Self { code: error.status, message: error.reason.clone() }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

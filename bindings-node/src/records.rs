@@ -1,0 +1,98 @@
+//! The operator's calls. Each blocks, so it runs on the mailbox's threads; records and stats cross as JSON.
+
+use hookonce_inbox::{Error, Filter, Inbox};
+use napi::bindgen_prelude::{External, ToNapiValue};
+use napi_derive::napi;
+
+use crate::errors::{Result, config, either};
+use crate::event::{EventData, to_json};
+use crate::inbox::{Opened, ScopeData, scope};
+use crate::mailbox::Ticket;
+
+#[napi(object, object_to_js = false)]
+pub struct Query<'a> {
+    pub source: Option<ScopeData<'a>>,
+    pub environment: Option<String>,
+    pub id: Option<String>,
+    #[napi(js_name = "type")]
+    pub event_type: Option<String>,
+    pub state: Option<String>,
+    pub since: Option<f64>,
+    pub before: Option<f64>,
+    pub limit: Option<f64>,
+    pub after: Option<String>,
+}
+
+#[napi]
+pub fn stats(opened: &External<Opened>, ticket: Ticket, query: Query) -> Result<()> {
+    let filter = query.filter()?;
+    dispatch(opened, ticket, move |inbox| Ok(to_json(&inbox.stats(&filter)?)))
+}
+
+#[napi]
+pub fn list(opened: &External<Opened>, ticket: Ticket, mut query: Query) -> Result<()> {
+    let (limit, after) = (query.limit, query.after.take());
+    let filter = query.filter()?;
+    dispatch(opened, ticket, move |inbox| Ok(to_json(&inbox.list(&filter, limit, after.as_deref())?)))
+}
+
+#[napi]
+pub fn get(opened: &External<Opened>, ticket: Ticket, query: Query) -> Result<()> {
+    let filter = query.filter()?;
+    dispatch(opened, ticket, move |inbox| {
+        Ok(inbox.get(&filter)?.map(|(record, event)| (to_json(&record), event.map(EventData::from))))
+    })
+}
+
+#[napi]
+pub fn retry(opened: &External<Opened>, ticket: Ticket, query: Query) -> Result<()> {
+    let filter = query.filter()?;
+    dispatch(opened, ticket, move |inbox| Ok(inbox.retry(&filter)? as f64))
+}
+
+#[napi]
+pub fn erase(opened: &External<Opened>, ticket: Ticket, query: Query) -> Result<()> {
+    let filter = query.filter()?;
+    dispatch(opened, ticket, move |inbox| Ok(inbox.erase(&filter)? as f64))
+}
+
+#[napi]
+pub fn prune(opened: &External<Opened>, ticket: Ticket, query: Query) -> Result<()> {
+    let filter = query.filter()?;
+    dispatch(opened, ticket, move |inbox| Ok(inbox.prune(&filter)? as f64))
+}
+
+#[napi]
+pub fn pause(opened: &External<Opened>, ticket: Ticket, source: ScopeData) -> Result<()> {
+    let scope = scope(source);
+    dispatch(opened, ticket, move |inbox| inbox.pause(&scope))
+}
+
+#[napi]
+pub fn resume(opened: &External<Opened>, ticket: Ticket, source: ScopeData) -> Result<()> {
+    let scope = scope(source);
+    dispatch(opened, ticket, move |inbox| inbox.resume(&scope))
+}
+
+fn dispatch<T: ToNapiValue + Send + 'static>(
+    opened: &Opened,
+    ticket: Ticket,
+    call: impl FnOnce(&Inbox) -> std::result::Result<T, Error> + Send + 'static,
+) -> Result<()> {
+    let inbox = opened.inbox.clone();
+    opened.mailbox.dispatch(ticket, move || call(&inbox).map_err(either))
+}
+
+impl Query<'_> {
+    fn filter(self) -> Result<Filter> {
+        Ok(Filter {
+            source: self.source.map(scope),
+            environment: self.environment,
+            id: self.id,
+            event_type: self.event_type,
+            state: self.state.map(|state| state.parse()).transpose().map_err(config)?,
+            since: self.since,
+            before: self.before,
+        })
+    }
+}

@@ -1,0 +1,152 @@
+//! Sources: judging, deciding and signing.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use hookonce_core::{DeferReason, Profile, SignOptions, Source, SourceOptions, Verdict, Verified};
+use napi::Either;
+use napi::bindgen_prelude::External;
+use napi_derive::napi;
+
+use crate::errors::{Result, config};
+use crate::event::{Body, EventData, details};
+use crate::request::{Picked, RequestOptions, clock, with_request};
+use crate::verdict::{ReplyData, VerdictData};
+
+#[napi(object, object_to_js = false)]
+pub struct SourceSettings {
+    pub secret: Option<String>,
+    pub secrets: Option<Vec<Option<String>>>,
+    pub token: Option<String>,
+    pub unsigned: Option<bool>,
+    pub name: Option<String>,
+    pub environment: Option<String>,
+    pub types: Option<Vec<String>>,
+    pub tolerance: Option<f64>,
+    pub max_body: Option<f64>,
+    pub public_url: Option<String>,
+    pub params: Option<BTreeMap<String, String>>,
+}
+
+#[napi(object, object_from_js = false)]
+pub struct SourceData {
+    pub handle: External<Source>,
+    pub name: String,
+    pub environment: String,
+    pub max_body: f64,
+    pub header_names: Vec<String>,
+}
+
+#[napi(object, object_to_js = false)]
+pub struct SignSettings {
+    pub id: Option<String>,
+    pub attempt: Option<u32>,
+    pub secret: Option<String>,
+    pub url: Option<String>,
+    pub now: Option<f64>,
+}
+
+#[napi(object, object_from_js = false)]
+pub struct DeliveryData {
+    pub body: Body,
+    pub headers: Vec<(String, String)>,
+    pub url: Option<String>,
+}
+
+/// The usual verdict, one verified event that is the whole body, in the fewest values: id, type, details and
+/// the secret's index.
+type Sole = (String, Option<String>, String, Option<u32>);
+
+#[napi]
+pub fn generate_secret() -> String {
+    hookonce_core::generate_secret()
+}
+
+#[napi]
+pub fn create_source(profile: &External<Profile>, settings: SourceSettings) -> Result<SourceData> {
+    let options = SourceOptions {
+        secret: settings.secret,
+        secrets: settings.secrets,
+        token: settings.token,
+        unsigned: settings.unsigned.unwrap_or_default(),
+        name: settings.name,
+        environment: settings.environment,
+        types: settings.types,
+        tolerance: settings.tolerance,
+        max_body: settings.max_body,
+        public_url: settings.public_url,
+        params: settings.params.unwrap_or_default(),
+    };
+    let source = Source::new(Profile::clone(profile), options).map_err(config)?;
+    Ok(SourceData {
+        name: source.name().to_owned(),
+        environment: source.environment().to_owned(),
+        max_body: source.max_body() as f64,
+        header_names: source.header_names().to_vec(),
+        handle: External::new(source),
+    })
+}
+
+/// `body` is a copy that the event will own, and that no other thread can reach.
+#[napi(catch_unwind)]
+pub fn judge(
+    source: &External<Source>,
+    body: &[u8],
+    headers: Picked,
+    options: Option<RequestOptions>,
+) -> Result<Either<Sole, VerdictData>> {
+    // SAFETY: the argument keeps the buffer alive and in place until the result has been converted, no
+    // JavaScript runs until then, and neither the core nor the conversion (which copies) retains a slice.
+    let lent = Bytes::from_static(unsafe { &*std::ptr::from_ref(body) });
+    let verdict = with_request(source, lent, headers, options, |request| source.judge(request));
+    Ok(match verdict.map_err(config)? {
+        Verdict::Verified(Verified { mut events, batched: false, secret_index }) if matches!(&events[..], [event] if std::ptr::eq(&*event.body, body)) =>
+        {
+            let event = events.swap_remove(0);
+            let details = details(&event);
+            Either::A((event.id, event.event_type, details, secret_index.map(|index| index as u32)))
+        }
+        verdict => Either::B(VerdictData::new(source, verdict)),
+    })
+}
+
+/// The reply that `judge` leaves out of its usual verdict, which is the same for every event of a source.
+#[napi]
+pub fn verified_reply(source: &External<Source>) -> ReplyData {
+    let verified = Verified { events: Vec::new(), batched: false, secret_index: None };
+    source.reply(&Verdict::Verified(verified)).into()
+}
+
+#[napi]
+pub fn decide(source: &External<Source>, event: EventData, stored: Option<String>) -> Result<VerdictData> {
+    let verdict = source.decide(event.into_event()?, stored.as_deref()).map_err(config)?;
+    Ok(VerdictData::new(source, verdict))
+}
+
+#[napi]
+pub fn defer(source: &External<Source>) -> VerdictData {
+    VerdictData::new(source, Verdict::Deferred(DeferReason::NotYet))
+}
+
+#[napi]
+pub fn unavailable(source: &External<Source>, message: String) -> VerdictData {
+    VerdictData::new(source, Verdict::Unavailable { message })
+}
+
+#[napi]
+pub fn gone(source: &External<Source>) -> VerdictData {
+    VerdictData::new(source, Verdict::Gone)
+}
+
+#[napi]
+pub fn sign(source: &External<Source>, body: Body, settings: SignSettings) -> Result<DeliveryData> {
+    let options = SignOptions {
+        id: settings.id.as_deref(),
+        attempt: settings.attempt,
+        secret: settings.secret.as_deref(),
+        url: settings.url.as_deref(),
+        now: settings.now.unwrap_or_else(clock),
+    };
+    let delivery = source.sign(body.0, &options).map_err(config)?;
+    Ok(DeliveryData { body: Body(delivery.body), headers: delivery.headers, url: delivery.url })
+}

@@ -1,0 +1,91 @@
+//! Verdicts and replies as plain data.
+
+use hookonce_core::{Reply, Source, Verdict};
+use hookonce_inbox::Level;
+use napi_derive::napi;
+
+use crate::event::{Body, EventData};
+
+#[napi(object, object_from_js = false)]
+pub struct VerdictData {
+    pub kind: &'static str,
+    pub reply: ReplyData,
+    pub events: Option<Vec<EventData>>,
+    pub batched: Option<bool>,
+    pub secret_index: Option<u32>,
+    pub event_id: Option<String>,
+    pub reason: Option<&'static str>,
+    pub message: Option<String>,
+    pub log: Option<LogLine>,
+}
+
+#[napi(object, object_from_js = false)]
+pub struct ReplyData {
+    pub status: u16,
+    pub headers: Vec<(String, String)>,
+    pub body: Body,
+}
+
+#[napi(object, object_from_js = false)]
+pub struct LogLine {
+    pub level: &'static str,
+    pub text: String,
+}
+
+impl VerdictData {
+    pub fn new(source: &Source, verdict: Verdict) -> Self {
+        let mut data = Self {
+            kind: verdict.kind(),
+            reply: source.reply(&verdict).into(),
+            events: None,
+            batched: None,
+            secret_index: None,
+            event_id: None,
+            reason: None,
+            message: None,
+            log: None,
+        };
+        match verdict {
+            Verdict::Verified(verified) | Verdict::Accepted(verified) => {
+                data.events = Some(verified.events.into_iter().map(EventData::from).collect());
+                data.batched = Some(verified.batched);
+                data.secret_index = verified.secret_index.map(|index| index as u32);
+            }
+            Verdict::Duplicate { event_id } | Verdict::Conflict { event_id, .. } => {
+                data.event_id = Some(event_id);
+            }
+            Verdict::Rejected(rejection) => {
+                data.reason = Some(rejection.reason.code());
+                data.message = Some(rejection.message);
+            }
+            Verdict::Deferred(reason) => data.reason = Some(reason.code()),
+            Verdict::Unavailable { message } => data.message = Some(message),
+            Verdict::Ignored | Verdict::Challenge(_) | Verdict::Gone => {}
+        }
+        data
+    }
+
+    /// With the line that a store logs for this verdict.
+    pub fn logged(source: &Source, verdict: Verdict) -> Self {
+        let log = hookonce_inbox::log_line(source, &verdict).map(|(level, text)| LogLine::new(level, text));
+        Self { log, ..Self::new(source, verdict) }
+    }
+}
+
+impl From<Reply> for ReplyData {
+    fn from(reply: Reply) -> Self {
+        Self { status: reply.status, headers: reply.headers, body: Body(reply.body) }
+    }
+}
+
+impl LogLine {
+    pub fn new(level: Level, text: String) -> Self {
+        let level = match level {
+            Level::Debug => "debug",
+            Level::Info => "info",
+            Level::Warning => "warn",
+            Level::Error => "error",
+        };
+        Self { level, text }
+    }
+}

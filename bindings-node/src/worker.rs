@@ -1,0 +1,109 @@
+//! A worker's signals out, and its handlers' outcomes in. No call here blocks.
+
+use hookonce_inbox::{Drain, Failure, Job, Outcome, Plan, Signal, Worker};
+use napi::bindgen_prelude::External;
+use napi_derive::napi;
+
+use crate::errors::{Result, config, store};
+use crate::event::{EventData, to_json};
+use crate::inbox::Opened;
+use crate::mailbox::{ErrorData, Ticket};
+use crate::verdict::LogLine;
+
+#[napi(object, object_to_js = false)]
+pub struct PlanData {
+    pub concurrency: Option<f64>,
+    pub drain: bool,
+    pub time_limit: Option<f64>,
+    pub now: Option<f64>,
+}
+
+#[napi(object, object_from_js = false)]
+pub struct JobData {
+    pub id: f64,
+    pub handler: u32,
+    pub event: EventData,
+    pub attempt: u32,
+    pub received_at: f64,
+    /// JSON, in which no key (`__proto__`) is special.
+    pub context: String,
+}
+
+#[napi(discriminant = "kind", object_from_js = false)]
+pub enum SignalData {
+    Start { job: JobData },
+    Cancel { id: f64 },
+    Dead { record: String },
+    Log { line: LogLine },
+    Stopped { worked: f64, error: Option<ErrorData> },
+}
+
+#[napi(discriminant = "kind", object_to_js = false)]
+pub enum Setback {
+    Failed { class: String, sqlstate: Option<String>, stack: String },
+    Deferred { seconds: Option<f64> },
+    Discarded { why: String },
+}
+
+/// Posts an empty letter whenever `poll` has something to give.
+#[napi]
+pub fn create_worker(opened: &External<Opened>, ticket: Ticket, plan: PlanData) -> Result<External<Worker>> {
+    let drain = plan.drain.then_some(Drain { time_limit: plan.time_limit, now: plan.now });
+    let mailbox = opened.mailbox.clone();
+    let wake = move || mailbox.post(ticket, ());
+    opened
+        .inbox
+        .worker(Plan { concurrency: plan.concurrency, drain }, wake)
+        .map(External::new)
+        .map_err(config)
+}
+
+#[napi]
+pub fn poll(worker: &External<Worker>) -> Vec<SignalData> {
+    worker.poll().into_iter().map(SignalData::from).collect()
+}
+
+#[napi]
+pub fn finish(worker: &External<Worker>, job: f64, setback: Option<Setback>) -> Option<JobData> {
+    let outcome = match setback {
+        None => Outcome::Done,
+        Some(Setback::Failed { class, sqlstate, stack }) => {
+            Outcome::Failed(Failure { class, sqlstate, stack })
+        }
+        Some(Setback::Deferred { seconds }) => Outcome::Deferred { seconds },
+        Some(Setback::Discarded { why }) => Outcome::Discarded { why },
+    };
+    worker.finish(job as u64, outcome).map(JobData::from)
+}
+
+#[napi]
+pub fn stop(worker: &External<Worker>) {
+    worker.stop();
+}
+
+impl From<Signal> for SignalData {
+    fn from(signal: Signal) -> Self {
+        match signal {
+            Signal::Start(job) => Self::Start { job: job.into() },
+            Signal::Cancel(id) => Self::Cancel { id: id as f64 },
+            Signal::Dead(record) => Self::Dead { record: to_json(&record) },
+            Signal::Log(level, text) => Self::Log { line: LogLine::new(level, text) },
+            Signal::Stopped { worked, error } => {
+                Self::Stopped { worked: worked as f64, error: error.map(|error| store(error).into()) }
+            }
+        }
+    }
+}
+
+impl From<Job> for JobData {
+    fn from(job: Job) -> Self {
+        Self {
+            id: job.id as f64,
+            handler: job.handler as u32,
+            event: job.event.into(),
+            attempt: job.attempt,
+            received_at: job.received_at,
+            context: to_json(&job.context),
+        }
+    }
+}

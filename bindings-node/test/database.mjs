@@ -1,0 +1,42 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Inbox } from "hookonce";
+import { alkax, delivery } from "./alkax.mjs";
+
+const folder = mkdtempSync(join(tmpdir(), "hookonce-"));
+process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+
+/** A path in a new, empty folder. */
+export function scratchPath(name) {
+  return join(mkdtempSync(join(folder, "test-")), name);
+}
+
+/** The URL of a new, empty inbox. Tests that are about SQLite itself use `scratchPath`. */
+export async function inboxUrl() {
+  return scratchPath("inbox.db");
+}
+
+/** An inbox that closes with the test, and the lines that it logs. */
+export async function openInbox(t, { url, ...options } = {}) {
+  url ??= await inboxUrl();
+  const logged = [];
+  const levels = ["debug", "info", "warn", "error"];
+  const logger = Object.fromEntries(
+    levels.map((level) => [level, (text) => logged.push(`${level}: ${text}`)]),
+  );
+  const inbox = new Inbox(url, { logger, ...options });
+  t.after(() => inbox.close());
+  return { inbox, url, logged };
+}
+
+/** Receives an Alkax event for each id, and gives the verdicts' kinds. */
+export async function accept(inbox, ...ids) {
+  const kinds = [];
+  for (const id of ids) kinds.push((await inbox.receive(alkax, ...delivery(id))).kind);
+  return kinds;
+}
+
+export async function stateOf(inbox, id) {
+  return (await inbox.get(alkax, id))?.state;
+}
