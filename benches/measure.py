@@ -41,7 +41,10 @@ def report(
     target: float | None = None,
 ) -> None:
     figures = {name: list(values) for name, values in samples.items()}
-    print(json.dumps(Comparison(work=work, unit=unit, better=better, samples=figures, target=target)), flush=True)
+    print(
+        json.dumps(Comparison(work=work, unit=unit, better=better, samples=figures, target=target)),
+        flush=True,
+    )
 
 
 def report_limit(work: str, unit: str, value: float, limit: float | None = None) -> None:

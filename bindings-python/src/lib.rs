@@ -1,1 +1,35 @@
-//! The native module of the Python package.
+//! The native module of the Python package, `hookonce._native`. It converts values and decides nothing.
+
+mod bell;
+mod errors;
+mod event;
+mod headers;
+mod inbox;
+mod options;
+mod profile;
+mod request;
+mod source;
+mod verdict;
+mod worker;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        bell::Bell,
+        errors::{ConfigError, StoreError},
+        event::{Event, Job},
+        inbox::{Inbox, after_fork_in_child, after_fork_in_parent, before_fork, log_line},
+        options::refuse_unknown,
+        profile::{Profile, profiles},
+        source::{Source, generate_secret, too_large},
+        verdict::{
+            Accepted, AuthenticVerdict, BaseVerdict, Challenge, Conflict, Deferred, Duplicate, Gone, Ignored,
+            Rejected, Unavailable, Verified,
+        },
+        worker::Worker,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

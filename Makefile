@@ -1,0 +1,78 @@
+# Needs only Rust, Python and Node. `make` lists the targets: each has a `##` comment.
+
+PYTHON ?= python3
+# `make build PROFILE=release` is for benchmarks.
+PROFILE ?= dev
+
+BIN := .venv/bin
+TARGET := $(or $(CARGO_TARGET_DIR),target)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+LIBRARY := $(if $(filter Darwin,$(shell uname -s)),dylib,so)
+
+# Replaces a file only if it differs, and by renaming, because a running process may have it loaded.
+place = cmp -s $(1) $(2) || { cp $(1) $(2).new && mv $(2).new $(2); }
+
+.PHONY: help build build-rust build-python build-node test test-rust test-python test-node
+.PHONY: lint lint-rust lint-python lint-node fmt
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: build-python build-node ## Build both packages in place; PROFILE=release optimises
+
+build-rust:
+	cargo build --workspace --profile $(PROFILE)
+
+build-python: build-rust .venv/installed
+	@$(call place,$(TARGET)/libhookonce_python.$(LIBRARY),bindings-python/hookonce/_native.abi3.so)
+
+build-node: build-rust bindings-node/dist/index.js
+	@$(call place,$(TARGET)/libhookonce_node.$(LIBRARY),bindings-node/hookonce.node)
+
+test: test-rust test-python test-node ## Run every test
+
+test-rust: ## Run the Rust tests
+	cargo test --workspace
+
+test-python: build ## Run the Python and cross-language tests; ARGS go to pytest
+	$(BIN)/pytest $(ARGS)
+
+test-node: build-node ## Run the Node tests
+	npm test
+
+lint: lint-rust lint-python lint-node ## Check formatting, lints and types
+
+lint-rust:
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- -D warnings
+
+lint-python: build-python
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest hookonce._native
+
+lint-node: bindings-node/dist/index.js
+	npm run lint
+	npm run typecheck
+
+fmt: .venv/installed node_modules/.installed ## Format all code
+	cargo fmt --all
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format
+	npm run format
+
+# The .pth file makes the package importable from its source folder.
+.venv/installed: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet 'pip>=25.1'
+	$(BIN)/pip install --quiet --group dev
+	echo "$(CURDIR)/bindings-python" > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/hookonce.pth"
+	touch $@
+
+node_modules/.installed: package.json package-lock.json
+	npm ci --no-audit --no-fund
+	touch $@
+
+bindings-node/dist/index.js: node_modules/.installed tsconfig.json $(shell find bindings-node/lib -name "*.ts")
+	npx tsc
+	touch $@

@@ -1,0 +1,61 @@
+"""Receive a webhook once: raw bytes in, a typed verdict out, with the reply that this sender needs."""
+
+from . import _native
+from ._delivery import Delivery
+from ._errors import Defer, Discard
+from ._inbox import Inbox
+from ._native import (
+    Accepted,
+    Challenge,
+    ConfigError,
+    Conflict,
+    Deferred,
+    Duplicate,
+    Event,
+    Gone,
+    Ignored,
+    Job,
+    Profile,
+    Rejected,
+    Source,
+    StoreError,
+    Unavailable,
+    Verified,
+    generate_secret,
+    profiles,
+)
+from ._records import Record, SourceStats, Stats
+from ._reply import Reply
+from ._verdict import Verdict
+
+__version__: str = _native.VERSION
+
+__all__ = [
+    "Accepted",
+    "Challenge",
+    "ConfigError",
+    "Conflict",
+    "Defer",
+    "Deferred",
+    "Delivery",
+    "Discard",
+    "Duplicate",
+    "Event",
+    "Gone",
+    "Ignored",
+    "Inbox",
+    "Job",
+    "Profile",
+    "Record",
+    "Rejected",
+    "Reply",
+    "Source",
+    "SourceStats",
+    "Stats",
+    "StoreError",
+    "Unavailable",
+    "Verdict",
+    "Verified",
+    "generate_secret",
+    "profiles",
+]

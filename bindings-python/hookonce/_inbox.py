@@ -1,0 +1,250 @@
+"""The inbox: accept now, work later."""
+
+from __future__ import annotations
+
+import atexit
+import builtins
+import json
+import os
+import threading
+import weakref
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
+
+from . import _native
+from ._delivery import Body, Headers
+from ._handlers import Around, Callback, Handlers, OnDead, OnError
+from ._native import ConfigError, Job, Source
+from ._records import Filters, Page, Record, SourceFilters, State, Stats, parse_record
+from ._verdict import Verdict, logged
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+    from ._worker import Worker
+
+Handler = TypeVar("Handler", bound=Callable[[Job], object])
+
+
+class InboxOptions(TypedDict, total=False):
+    """Times are in seconds."""
+
+    store_timeout: float | None
+    max_attempts: int | None
+    retry_delay: float | None
+    max_retry_delay: float | None
+    handler_timeout: float | None
+    lease: float | None
+    defer_limit: float | None
+    keep_bodies: float | None
+    keep_receipts: float | None
+    on_error: OnError | None
+    on_dead: OnDead | None
+
+
+class JudgeOptions(TypedDict, total=False):
+    secret: str | None
+    url: str | None
+    method: str | None
+    now: float | None
+
+
+class ReceiveOptions(JudgeOptions, total=False):
+    context: Mapping[str, str] | None
+
+
+class RunOptions(TypedDict, total=False):
+    concurrency: int | None
+    around: Around | None
+
+
+class DrainOptions(RunOptions, total=False):
+    time_limit: float | None
+    now: float | None
+    raise_errors: bool
+
+
+class GetOptions(TypedDict, total=False):
+    environment: str | None
+    state: State | None
+
+
+class Inbox:
+    """Stores each authentic event once, durably, and runs its handler at least once.
+
+    `url` is a SQLite file of the inbox's own, `":memory:"`, or a `postgresql://` address.
+    """
+
+    def __init__(self, url: str | os.PathLike[str], **options: Unpack[InboxOptions]) -> None:
+        if not isinstance(url, str | os.PathLike):
+            raise ConfigError('Inbox needs a file\'s path, a postgresql:// address or ":memory:"')
+        self._handlers = Handlers(
+            Callback.optional(options.get("on_error"), "on_error"),
+            Callback.optional(options.get("on_dead"), "on_dead"),
+        )
+        self._native = _native.Inbox(os.fspath(url), options)
+        self._closed = False
+        self._forget_workers()
+        _inboxes.add(self)
+
+    def receive(
+        self, source: Source, body: Body, headers: Headers, **options: Unpack[ReceiveOptions]
+    ) -> Verdict:
+        """Judges a request and commits its event. A store that fails gives `Unavailable`."""
+        return logged(self._native.receive(source, body, headers, options))
+
+    async def receive_async(
+        self, source: Source, body: Body, headers: Headers, **options: Unpack[ReceiveOptions]
+    ) -> Verdict:
+        """`receive`, leaving the asyncio loop free during the commit."""
+        from ._bell import commits_of_this_loop  # Importing asyncio is slow, so it waits until it is needed.
+
+        return logged(await commits_of_this_loop().receive(self._native, source, body, headers, options))
+
+    def on(self, source: Source | str, type: str | None = None) -> Callable[[Handler], Handler]:
+        """A decorator that registers a handler, plain or async, for one type or for all the others.
+
+        A `Source` means that name and environment. A bare name means every environment.
+        """
+        if not isinstance(type, str | None):
+            raise ConfigError("`type` must be one event type, as in @inbox.on(source, 'order.paid')")
+
+        def register(handler: Handler) -> Handler:
+            with self._lock:
+                # First, because a running worker may use the route as soon as it exists.
+                self._handlers.numbered.append(Callback.of(handler, "a handler"))
+                try:
+                    self._native.route(source, type)
+                except BaseException:
+                    self._handlers.numbered.pop()
+                    raise
+            return handler
+
+        return register
+
+    def run(self, **options: Unpack[RunOptions]) -> None:
+        """Works events until Ctrl-C, SIGTERM or `close()`, and then lets running handlers finish."""
+        self._worker(options).run()
+
+    def start(self, **options: Unpack[RunOptions]) -> None:
+        """Works events in the background, until `close()` or the program's end."""
+        self._worker(options).start()
+
+    def drain(self, **options: Unpack[DrainOptions]) -> int:
+        """Works what is due, and returns the number of handler runs."""
+        return self._worker(options, drain=True).drain()
+
+    async def run_async(self, **options: Unpack[RunOptions]) -> None:
+        """`run` on the caller's loop. Cancelling it lets running handlers finish."""
+        await self._worker(options, is_async=True).work_async()
+
+    async def drain_async(self, **options: Unpack[DrainOptions]) -> int:
+        """`drain` on the caller's loop."""
+        return await self._worker(options, drain=True, is_async=True).work_async()
+
+    def close(self) -> None:
+        """Stops the workers, lets running handlers finish, and closes the database.
+
+        From a handler, or from the thread of `run` or `run_async`, it returns at once and the rest follows.
+        """
+        with self._lock:
+            self._closed = True
+            workers = tuple(self._workers)
+        for worker in workers:
+            worker.stop()
+        for worker in workers:
+            worker.wait()
+        if not workers:
+            self._native.close()
+
+    def stats(self, **filters: Unpack[SourceFilters]) -> Stats:
+        """Counts by state, and each source's backlog and rejections."""
+        stats: Stats = json.loads(self._native.stats(filters))
+        return stats
+
+    def list(self, **filters: Unpack[Page]) -> builtins.list[Record]:
+        """Up to `limit` (100) records, newest first. `after=record.cursor` gives the next page."""
+        return [Record(**fields) for fields in json.loads(self._native.list(filters))]
+
+    def get(self, source: Source | str, id: str, **filters: Unpack[GetOptions]) -> Record | None:
+        """One record, with its `event` unless the body is erased."""
+        _native.refuse_unknown(filters, [*GetOptions.__annotations__])
+        found = self._native.get({"source": source, "id": id, **filters})
+        return None if found is None else parse_record(*found)
+
+    def retry(self, **filters: Unpack[Filters]) -> int:
+        """Makes dead events that still have their body pending again, and returns how many."""
+        return self._native.retry(filters)
+
+    def erase(self, **filters: Unpack[Filters]) -> int:
+        """Removes the bodies of finished events, keeps their receipts, and returns how many."""
+        return self._native.erase(filters)
+
+    def prune(self, **filters: Unpack[Filters]) -> int:
+        """Removes receipts that the sender can no longer repeat, and returns how many."""
+        return self._native.prune(filters)
+
+    def pause(self, source: Source | str) -> None:
+        """Holds a source's handlers in every worker. Its deliveries are still accepted."""
+        self._native.pause(source)
+
+    def resume(self, source: Source | str) -> None:
+        """Ends a `pause`."""
+        self._native.resume(source)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _worker(self, options: Mapping[str, Any], *, drain: bool = False, is_async: bool = False) -> Worker:
+        from ._worker import Worker  # It imports asyncio.
+
+        _native.refuse_unknown(options, [*(DrainOptions if drain else RunOptions).__annotations__])
+        with self._lock:
+            if self._closed:
+                raise ConfigError("this inbox is closed: make a new Inbox")
+            worker = Worker(
+                self._native, self._handlers, self._ended, drain=drain, is_async=is_async, **options
+            )
+            self._workers.add(worker)
+        # Exit hooks run last in, first out. This one must come before those of what the handlers use.
+        atexit.unregister(_close_all)
+        atexit.register(_close_all)
+        return worker
+
+    def _ended(self, worker: Worker) -> None:
+        with self._lock:
+            self._workers.discard(worker)
+            last = self._closed and not self._workers
+        if last:
+            self._native.close()
+
+    def _forget_workers(self) -> None:
+        # Re-entrant, because a signal handler may call `close()`.
+        self._lock = threading.RLock()
+        self._workers: set[Worker] = set()
+
+
+_inboxes: weakref.WeakSet[Inbox] = weakref.WeakSet()
+
+
+@atexit.register
+def _close_all() -> None:
+    for inbox in tuple(_inboxes):
+        inbox.close()
+
+
+def _after_fork_in_child() -> None:
+    _native.after_fork_in_child()
+    for inbox in _inboxes:
+        inbox._forget_workers()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_native.before_fork,
+        after_in_parent=_native.after_fork_in_parent,
+        after_in_child=_after_fork_in_child,
+    )

@@ -1,0 +1,338 @@
+import os
+import socket
+from collections.abc import Iterable, Mapping
+from typing import Any, Final, Literal, NoReturn, final
+
+from typing_extensions import Self, disjoint_base
+
+from ._delivery import Body, Delivery, Headers
+from ._reply import Reply
+from ._verdict import Verdict
+
+__all__ = [
+    "VERSION",
+    "Accepted",
+    "AuthenticVerdict",
+    "BaseVerdict",
+    "Bell",
+    "Challenge",
+    "ConfigError",
+    "Conflict",
+    "Deferred",
+    "Duplicate",
+    "Event",
+    "Gone",
+    "Ignored",
+    "Inbox",
+    "Job",
+    "Profile",
+    "Rejected",
+    "Source",
+    "StoreError",
+    "Unavailable",
+    "Verified",
+    "Worker",
+    "after_fork_in_child",
+    "after_fork_in_parent",
+    "before_fork",
+    "generate_secret",
+    "log_line",
+    "profiles",
+    "refuse_unknown",
+    "too_large",
+]
+
+VERSION: Final[str]
+
+class ConfigError(Exception):
+    """A mistake in the set-up. The message names the fix."""
+
+class StoreError(Exception):
+    """The inbox's database could not be used."""
+
+def profiles() -> list[str]:
+    """The names of the built-in profiles."""
+
+def generate_secret() -> str:
+    """A new secret: 32 random bytes as 64 hex characters."""
+
+@final
+class Profile:
+    """A sender's rules, described in TOML."""
+
+    @staticmethod
+    def from_toml(text: str) -> Profile: ...
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Profile: ...
+    @property
+    def name(self) -> str: ...
+
+@final
+class Source:
+    """One endpoint's configuration. Cheap to make, safe to share, and it does no I/O."""
+
+    def __new__(
+        cls,
+        profile: str | Profile,
+        *,
+        secret: str | None = None,
+        secrets: Iterable[str | None] | None = None,
+        token: str | None = None,
+        unsigned: bool = False,
+        name: str | None = None,
+        environment: str | None = None,
+        types: Iterable[str] | None = None,
+        tolerance: float | None = None,
+        max_body: int | None = None,
+        public_url: str | None = None,
+        params: Mapping[str, str] | None = None,
+    ) -> Self: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def environment(self) -> str: ...
+    @property
+    def max_body(self) -> int: ...
+    def judge(
+        self,
+        body: Body,
+        headers: Headers,
+        *,
+        secret: str | None = None,
+        url: str | None = None,
+        method: str | None = None,
+        now: float | None = None,
+    ) -> Verified | Rejected | Ignored | Challenge | Deferred:
+        """The verdict on a request, with nothing stored. What a request holds never makes it raise."""
+
+    def decide(self, event: Event, stored_digest: str | None) -> Verified | Duplicate | Conflict:
+        """The verdict after an atomic insert into your own store, given the digest that was already there."""
+
+    def sign(
+        self,
+        body: Body,
+        *,
+        id: str | None = None,
+        attempt: int | None = None,
+        secret: str | None = None,
+        url: str | None = None,
+        now: float | None = None,
+    ) -> Delivery:
+        """A delivery as the sender would make it, for tests."""
+
+    def defer(self) -> Deferred:
+        """The verdict that asks the sender to try again later."""
+
+    def unavailable(self) -> Unavailable:
+        """The verdict for a failure of your own store or action."""
+
+    def gone(self) -> Gone:
+        """The verdict that retires this endpoint. Some senders disable it at once."""
+
+@disjoint_base
+class Event:
+    """An event whose origin is proved."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def type(self) -> str | None: ...
+    @property
+    def source(self) -> str: ...
+    @property
+    def environment(self) -> str: ...
+    @property
+    def body(self) -> bytes:
+        """The exact bytes that were sent."""
+
+    @property
+    def digest(self) -> str:
+        """SHA-256 of the body, in hex."""
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """Only those that the profile lists, with names in lower case."""
+
+    @property
+    def sender_attempt(self) -> int | None: ...
+    @property
+    def idempotency_key(self) -> str:
+        """The same for every run of this event. Pass it to the services that the handler calls."""
+
+    def json(self) -> Any:
+        """The body, parsed anew at each call. Raises `ValueError` if it is not JSON."""
+
+@final
+class Job(Event):
+    """An event as its handler gets it."""
+
+    @property
+    def attempt(self) -> int:
+        """Counts from 1."""
+
+    @property
+    def received_at(self) -> float: ...
+    @property
+    def context(self) -> dict[str, str]:
+        """What was passed to `receive`."""
+
+    @property
+    def cancelled(self) -> bool:
+        """True once the handler has timed out or lost its lease. Its outcome then counts for nothing."""
+
+    @property
+    def _handler(self) -> int: ...
+
+@disjoint_base
+class BaseVerdict:
+    @property
+    def status(self) -> int: ...
+    @property
+    def reply(self) -> Reply: ...
+    def __bool__(self) -> NoReturn: ...
+
+@disjoint_base
+class AuthenticVerdict(BaseVerdict):
+    __match_args__ = ("event",)
+    @property
+    def event(self) -> Event:
+        """Raises `ConfigError` for a sender that batches: read `events`."""
+
+    @property
+    def events(self) -> tuple[Event, ...]: ...
+    @property
+    def secret_index(self) -> int | None:
+        """Which of the source's `secrets` matched."""
+
+@final
+class Verified(AuthenticVerdict):
+    """Authentic, with nothing stored."""
+
+    kind: Literal["verified"]
+
+@final
+class Accepted(AuthenticVerdict):
+    """New, and committed."""
+
+    kind: Literal["accepted"]
+
+@final
+class Duplicate(BaseVerdict):
+    """Seen before, whatever became of it."""
+
+    __match_args__ = ("event_id",)
+    kind: Literal["duplicate"]
+    @property
+    def event_id(self) -> str: ...
+
+@final
+class Ignored(BaseVerdict):
+    """Authentic, of a type that is not wanted."""
+
+    kind: Literal["ignored"]
+
+@final
+class Challenge(BaseVerdict):
+    """A handshake. The reply answers it."""
+
+    kind: Literal["challenge"]
+
+@final
+class Rejected(BaseVerdict):
+    """Not authentic, or not usable."""
+
+    __match_args__ = ("reason", "message")
+    kind: Literal["rejected"]
+    @property
+    def reason(self) -> str:
+        """A stable code, such as `bad_signature`. Later releases may add codes."""
+
+    @property
+    def message(self) -> str:
+        """The evidence, safe to log."""
+
+@final
+class Conflict(BaseVerdict):
+    """A known id with another body. It has no effect."""
+
+    __match_args__ = ("event_id",)
+    kind: Literal["conflict"]
+    @property
+    def event_id(self) -> str: ...
+
+@final
+class Deferred(BaseVerdict):
+    """Not yet, with nothing stored."""
+
+    __match_args__ = ("reason",)
+    kind: Literal["deferred"]
+    @property
+    def reason(self) -> str: ...
+
+@final
+class Unavailable(BaseVerdict):
+    """The store or the action failed."""
+
+    __match_args__ = ("message",)
+    kind: Literal["unavailable"]
+    @property
+    def message(self) -> str: ...
+
+@final
+class Gone(BaseVerdict):
+    """The endpoint is retired."""
+
+    kind: Literal["gone"]
+
+# The rest is for the package's own modules.
+
+@final
+class Inbox:
+    def __new__(cls, url: str, options: Mapping[str, object]) -> Self: ...
+    def receive(
+        self, source: Source, body: Body, headers: Headers, options: Mapping[str, object]
+    ) -> Verdict: ...
+    def submit(
+        self,
+        source: Source,
+        body: Body,
+        headers: Headers,
+        options: Mapping[str, object],
+        bell: Bell,
+        ticket: int,
+    ) -> Verdict | None: ...
+    def count(self, verdict: Verdict) -> None: ...
+    def route(self, source: Source | str, event_type: str | None) -> int: ...
+    def worker(self, options: Mapping[str, object], drain: bool, bell: Bell | None) -> Worker: ...
+    def stats(self, filters: Mapping[str, object]) -> str: ...
+    def list(self, filters: Mapping[str, object]) -> str: ...
+    def get(self, filters: Mapping[str, object]) -> tuple[str, Event | None] | None: ...
+    def retry(self, filters: Mapping[str, object]) -> int: ...
+    def erase(self, filters: Mapping[str, object]) -> int: ...
+    def prune(self, filters: Mapping[str, object]) -> int: ...
+    def pause(self, source: Source | str) -> None: ...
+    def resume(self, source: Source | str) -> None: ...
+    def close(self) -> None: ...
+
+@final
+class Worker:
+    def signals(self, timeout: float) -> list[tuple[Any, ...]]: ...
+    @property
+    def busy(self) -> int: ...
+    def done(self, job: Job) -> Job | None: ...
+    def fail(self, job: Job, failure: tuple[str, str | None, str]) -> Job | None: ...
+    def defer(self, job: Job, seconds: float | None) -> Job | None: ...
+    def discard(self, job: Job, why: str) -> Job | None: ...
+    def stop(self) -> None: ...
+
+@final
+class Bell:
+    def __new__(cls, socket: socket.socket) -> Self: ...
+    def collect(self) -> list[tuple[int, Verdict]]: ...
+
+def too_large(source: Source) -> Rejected: ...
+def log_line(verdict: Verdict) -> tuple[int, str] | None: ...
+def refuse_unknown(given: Mapping[str, object], known: list[str]) -> None: ...
+def before_fork() -> None: ...
+def after_fork_in_parent() -> None: ...
+def after_fork_in_child() -> None: ...

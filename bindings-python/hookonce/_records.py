@@ -1,0 +1,76 @@
+"""What the operator's calls take and give."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias, TypedDict
+
+from ._native import Event, Source
+
+State: TypeAlias = Literal["pending", "running", "done", "dead", "quarantined"]
+
+
+class SourceFilters(TypedDict, total=False):
+    source: Source | str | None
+    environment: str | None
+
+
+class Filters(SourceFilters, total=False):
+    """`since` and `before` are Unix seconds, on the time received."""
+
+    id: str | None
+    type: str | None
+    state: State | None
+    since: float | None
+    before: float | None
+
+
+class Page(Filters, total=False):
+    limit: int | None
+    after: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record:
+    """A stored event's state. Only `Inbox.get` fills `event` in, and only while the body is kept."""
+
+    source: str
+    environment: str
+    id: str
+    type: str | None
+    state: State
+    attempts: int
+    last_error: str | None
+    received_at: float
+    next_attempt_at: float | None
+    finished_at: float | None
+    digest: str
+    size: int
+    has_body: bool
+    context: dict[str, str] = field(repr=False, hash=False)
+    cursor: str
+    event: Event | None = field(default=None, repr=False, compare=False)
+
+
+class Counts(TypedDict):
+    pending: int
+    running: int
+    done: int
+    dead: int
+    quarantined: int
+
+
+class SourceStats(Counts):
+    paused: bool
+    oldest_pending_age: float | None
+    last_delivery: float | None
+    pending_by_type: dict[str, int]
+    rejections: dict[str, int]
+    verdicts: dict[str, int]
+
+
+class Stats(Counts):
+    sources: dict[str, SourceStats]
+
+
+def parse_record(text: str, event: Event | None = None) -> Record:
+    return Record(**json.loads(text), event=event)

@@ -1,0 +1,225 @@
+"""Runs each job's handler where it belongs, and reports the outcome to Rust."""
+
+import asyncio
+import contextvars
+import inspect
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, TypeAlias
+
+from . import _native
+from ._connections import with_fresh_connections, with_fresh_connections_async
+from ._errors import Defer, Discard, describe, report
+from ._handlers import Callback, Handlers
+from ._native import ConfigError, Job
+from ._threads import Threads
+from ._verdict import logger
+
+# Set while the user's code runs, so that `close()` can tell that it would wait for its own caller.
+inside: contextvars.ContextVar["Runner | None"] = contextvars.ContextVar("hookonce_runner", default=None)
+
+# Errors cross between threads and the loop as values: SystemExit would end a loop, and an asyncio future
+# refuses StopIteration.
+Outcome: TypeAlias = tuple[object, BaseException | None]
+
+
+class Runner:
+    """A job runs on the loop if its outermost callback, `around` or the handler, is async."""
+
+    def __init__(
+        self,
+        worker: _native.Worker,
+        handlers: Handlers,
+        around: Callback | None,
+        threads: Threads,
+        loop: Callable[[], asyncio.AbstractEventLoop],
+        failed: Callable[[BaseException], None],
+    ) -> None:
+        self._worker = worker
+        self._handlers = handlers
+        self._around = around
+        self._threads = threads
+        self._loop = loop
+        self._failed = failed
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._cancellable: dict[Job, asyncio.Future[Any]] = {}
+
+    def start(self, job: Job) -> None:
+        if self._is_async(job):
+            self._loop().call_soon_threadsafe(self._start_task, job)
+        else:
+            self._threads.submit(partial(self._work, job), threads=self._worker.busy)
+
+    def cancel(self, job: Job) -> None:
+        if future := self._cancellable.get(job):
+            future.get_loop().call_soon_threadsafe(future.cancel)
+
+    def call_hook(self, name: str, hook: Callback, *arguments: object) -> None:
+        """Calls a hook from one of the threads, and waits for it."""
+        token = inside.set(self)
+        try:
+            if inspect.isawaitable(result := with_fresh_connections(hook.call, *arguments)):
+                self._wait_for(result)
+        except BaseException as error:
+            logger.error("%s raised %s", name, report(error))
+        finally:
+            inside.reset(token)
+
+    def _is_async(self, job: Job) -> bool:
+        return (self._around or self._handlers.numbered[job._handler]).is_async
+
+    def _finish(self, job: Job, error: BaseException | None) -> Job | None:
+        if error is None:
+            return self._worker.done(job)
+        if isinstance(error, Defer):
+            return self._worker.defer(job, error.seconds)
+        if isinstance(error, Discard):
+            return self._worker.discard(job, error.why)
+        self._failed(error)
+        return self._worker.fail(job, describe(error))
+
+    def _error_hook(self, error: BaseException) -> Callback | None:
+        return None if isinstance(error, Defer | Discard) else self._handlers.on_error
+
+    # On a thread.
+
+    def _work(self, job: Job) -> None:
+        # A copy of the context for each job, so that no handler sees what an earlier one set.
+        while following := self._finish(job, contextvars.copy_context().run(self._attempt, job)):
+            job = following
+            if self._is_async(job):
+                return self.start(job)
+
+    def _attempt(self, job: Job) -> BaseException | None:
+        inside.set(self)
+        try:
+            if self._around is None:
+                with_fresh_connections(self._handle, job)
+            else:
+                run = Run(partial(self._handle, job))
+                if inspect.isawaitable(result := with_fresh_connections(self._around.call, job, run)):
+                    self._wait_for(result)
+                run.result()
+        except BaseException as error:
+            if hook := self._error_hook(error):
+                self.call_hook("on_error", hook, error, job)
+            return error
+        return None
+
+    def _handle(self, job: Job) -> object:
+        """Returns only when the handler has ended, also if it gave back a coroutine."""
+        result = self._handlers.numbered[job._handler].call(job)
+        if result is not None and inspect.isawaitable(result):
+            return self._wait_for(with_fresh_connections_async(self._watch(job, result)))
+        return result
+
+    def _wait_for(self, awaitable: Awaitable[object]) -> object:
+        """Awaits on the loop, with this thread's context variables."""
+        loop = self._loop()
+        if asyncio._get_running_loop() is loop:
+            raise ConfigError("an `around` that awaits must be declared with `async def`")
+        ended: Future[asyncio.Task[Any]] = Future()
+        loop.call_soon_threadsafe(lambda: self._spawn(_outcome_of_async(awaitable), ended.set_result))
+        return _unwrap(ended.result().result())
+
+    # On the loop.
+
+    def _spawn(self, coroutine: Any, ended: Callable[[asyncio.Task[Any]], object]) -> None:
+        task = asyncio.create_task(coroutine, name="hookonce-handler")
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(ended)
+
+    def _start_task(self, job: Job) -> None:
+        self._spawn(self._attempt_async(job), partial(self._task_ended, job))
+
+    def _task_ended(self, job: Job, task: asyncio.Task[BaseException | None]) -> None:
+        following = self._finish(job, asyncio.CancelledError() if task.cancelled() else task.result())
+        if following is not None:
+            (self._start_task if self._is_async(following) else self.start)(following)
+
+    async def _attempt_async(self, job: Job) -> BaseException | None:
+        inside.set(self)
+        try:
+            if self._around is None:
+                await with_fresh_connections_async(self._handle_async(job))
+            else:
+                run = Run(partial(self._handle_async, job))
+                await with_fresh_connections_async(self._around.call(job, run.call_async))
+                run.result()
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            if hook := self._error_hook(error):
+                await self._on_thread(partial(self.call_hook, "on_error", hook, error, job))
+            return error
+        return None
+
+    async def _handle_async(self, job: Job) -> object:
+        handler = self._handlers.numbered[job._handler]
+        if handler.is_async:
+            return await self._watch(job, handler.call(job))
+        return await self._on_thread(partial(with_fresh_connections, self._handle, job))
+
+    async def _on_thread(self, work: Callable[[], object]) -> object:
+        outcome = self._threads.call(partial(_outcome_of, work), threads=self._worker.busy)
+        return _unwrap(await asyncio.wrap_future(outcome))
+
+    async def _watch(self, job: Job, handling: Awaitable[object]) -> object:
+        """Awaits a handler in a task that `cancel` can reach."""
+        task = asyncio.current_task()
+        assert task is not None
+        self._cancellable[job] = task
+        if job.cancelled:
+            task.cancel()
+        try:
+            return await handling
+        finally:
+            del self._cancellable[job]
+
+
+class Run:
+    """The `run` that `around` gets. An event is not done if `around` skipped its handler or hid its error."""
+
+    def __init__(self, run: Callable[[], Any]) -> None:
+        self._run = run
+        self._outcome: Outcome | None = None
+
+    def __call__(self) -> object:
+        self._outcome = _outcome_of(self._run)
+        return self.result()
+
+    async def call_async(self) -> object:
+        self._outcome = await _outcome_of_async(self._run())
+        return self.result()
+
+    def result(self) -> object:
+        if self._outcome is None:
+            message = "`around` returned before the handler ran: it must call run(), or await it"
+            logger.error(message)
+            raise ConfigError(message)
+        return _unwrap(self._outcome)
+
+
+def _outcome_of(work: Callable[[], object]) -> Outcome:
+    try:
+        return work(), None
+    except BaseException as error:
+        return None, error
+
+
+async def _outcome_of_async(work: Awaitable[object]) -> Outcome:
+    try:
+        return await work, None
+    except GeneratorExit:
+        raise
+    except BaseException as error:
+        return None, error
+
+
+def _unwrap(outcome: Outcome) -> object:
+    result, error = outcome
+    if error is not None:
+        raise error
+    return result

@@ -1,0 +1,159 @@
+"""The worker loops. Rust claims, renews and retries; a loop only passes its signals on."""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from functools import partial
+from typing import Any
+
+from . import _native
+from ._bell import Bell
+from ._handlers import Around, Callback, Handlers
+from ._records import parse_record
+from ._runner import Runner, inside
+from ._signals import stop_on_signals, stop_on_unhandled_sigterm
+from ._threads import LoopThread, Threads
+from ._verdict import logger
+
+# Python runs signal handlers only between two waits.
+SIGNAL_CHECK_SECONDS = 0.1
+
+
+class Worker:
+    """One call of `run`, `start` or `drain`, or of their async forms."""
+
+    def __init__(
+        self,
+        inbox: _native.Inbox,
+        handlers: Handlers,
+        on_end: Callable[["Worker"], None],
+        *,
+        drain: bool,
+        is_async: bool,
+        around: Around | None = None,
+        raise_errors: bool = False,
+        **plan: Any,
+    ) -> None:
+        wrapper = Callback.optional(around, "around")
+        self._own_loop = LoopThread()
+        self._bell = Bell() if is_async else None
+        callers_loop = asyncio.get_running_loop() if is_async else None
+        loop = self._own_loop.loop if callers_loop is None else lambda: callers_loop
+        # A drain of one at a time uses the caller's thread, and so a test's database connection.
+        self._inline = drain and not is_async and plan.get("concurrency") in (None, 1)
+        self._threads = Threads(with_caller=self._inline)
+        self._hook_threads = self._threads if self._inline else Threads()
+        self._last_hook: list[Future[None]] = []
+        self._native = inbox.worker(plan, drain, self._bell.native if self._bell else None)
+        self._runner = Runner(self._native, handlers, wrapper, self._threads, loop, self._failed)
+        self._on_dead = handlers.on_dead
+        self._on_end = on_end
+        self._raise_errors = raise_errors
+        self._thread = threading.current_thread()
+        self._ended = threading.Event()
+        self._worked: int | None = None
+        self._error: BaseException | None = None
+
+    def run(self) -> None:
+        with stop_on_signals(self.stop):
+            self._work()
+
+    def start(self) -> None:
+        self._thread = threading.Thread(target=self._work, name="hookonce-worker", daemon=True)
+        self._thread.start()
+
+    def drain(self) -> int:
+        if not self._inline:
+            return self._work()
+
+        def dispatch() -> None:
+            try:
+                self._dispatch()
+            finally:
+                self._threads.close()
+
+        try:
+            threading.Thread(target=dispatch, name="hookonce-worker", daemon=True).start()
+            self._threads.serve()
+        finally:
+            self._end()
+        return self._result()
+
+    async def work_async(self) -> int:
+        try:
+            with stop_on_unhandled_sigterm(self.stop):
+                try:
+                    await self._dispatch_async()
+                except asyncio.CancelledError:
+                    # Running handlers may finish. A second cancellation gives up on them.
+                    self.stop()
+                    await self._dispatch_async()
+                    raise
+        finally:
+            self._end()
+        return self._result()
+
+    def stop(self) -> None:
+        self._native.stop()
+
+    def wait(self) -> None:
+        """Waits for the end, unless that end waits for the caller: a handler, or the worker's own thread."""
+        if inside.get() is not self._runner and threading.current_thread() is not self._thread:
+            self._ended.wait()
+
+    def _work(self) -> int:
+        try:
+            self._dispatch()
+            wait(self._last_hook)
+        finally:
+            self._end()
+        return self._result()
+
+    def _dispatch(self) -> None:
+        while self._worked is None:
+            self._pass_on(self._native.signals(SIGNAL_CHECK_SECONDS))
+
+    async def _dispatch_async(self) -> None:
+        assert self._bell is not None
+        self._pass_on(self._native.signals(0))
+        while self._worked is None:
+            await self._bell.rung()
+            self._pass_on(self._native.signals(0))
+        for hook in self._last_hook:
+            await asyncio.wrap_future(hook)
+
+    def _pass_on(self, signals: list[tuple[Any, ...]]) -> None:
+        for signal in signals:
+            match signal:
+                case "start", job:
+                    self._runner.start(job)
+                case "cancel", job:
+                    self._runner.cancel(job)
+                case "dead", record if self._on_dead is not None:
+                    hook = partial(self._runner.call_hook, "on_dead", self._on_dead, parse_record(record))
+                    self._last_hook = [self._hook_threads.call(hook, threads=1)]
+                case "log", level, line:
+                    logger.log(level, line)
+                case "stopped", worked, error:
+                    self._worked = worked
+                    self._error = error if self._error is None else self._error
+
+    def _failed(self, error: BaseException) -> None:
+        if self._error is None and (self._raise_errors or isinstance(error, KeyboardInterrupt)):
+            self._error = error
+            self.stop()
+
+    def _end(self) -> None:
+        with contextlib.ExitStack() as steps:
+            steps.callback(self._ended.set)
+            steps.callback(self._on_end, self)
+            self.stop()
+            for place in (self._threads, self._hook_threads, self._own_loop):
+                place.close()
+
+    def _result(self) -> int:
+        if self._error is not None:
+            raise self._error
+        return self._worked or 0

@@ -1,0 +1,128 @@
+//! An authentic event, and the same event in a handler. Attributes become Python objects when they are read.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{IntoPyDict, PyBytes, PyDict, PyString};
+
+/// An event whose origin is proved.
+#[pyclass(frozen, subclass, module = "hookonce")]
+pub struct Event {
+    pub inner: hookonce_core::Event,
+    body: PyOnceLock<Py<PyBytes>>,
+}
+
+impl From<hookonce_core::Event> for Event {
+    fn from(inner: hookonce_core::Event) -> Self {
+        Self { inner, body: PyOnceLock::new() }
+    }
+}
+
+#[pymethods]
+impl Event {
+    #[getter]
+    fn id(&self) -> &str {
+        &self.inner.id
+    }
+
+    #[getter]
+    fn r#type(&self) -> Option<&str> {
+        self.inner.event_type.as_deref()
+    }
+
+    #[getter]
+    fn source(&self) -> &str {
+        &self.inner.source
+    }
+
+    #[getter]
+    fn environment(&self) -> &str {
+        &self.inner.environment
+    }
+
+    #[getter]
+    fn body(&self, py: Python<'_>) -> &Py<PyBytes> {
+        self.body.get_or_init(py, || PyBytes::new(py, &self.inner.body).unbind())
+    }
+
+    #[getter]
+    fn digest(&self) -> String {
+        self.inner.digest_hex()
+    }
+
+    #[getter]
+    fn headers<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        self.inner.headers.iter().into_py_dict(py)
+    }
+
+    #[getter]
+    fn sender_attempt(&self) -> Option<u32> {
+        self.inner.sender_attempt
+    }
+
+    #[getter]
+    fn idempotency_key(&self) -> String {
+        self.inner.idempotency_key()
+    }
+
+    /// The body, parsed anew at each call. Raises `ValueError` if it is not JSON.
+    fn json<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        static LOADS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        // A UnicodeDecodeError would show the payload in its repr.
+        let text = PyString::from_bytes(py, self.inner.json_bytes()).map_err(|_| {
+            PyValueError::new_err("the body is not UTF-8, so it is not JSON; read event.body")
+        })?;
+        LOADS.import(py, "json", "loads")?.call1((text,))
+    }
+
+    fn __repr__(this: &Bound<'_, Self>) -> PyResult<String> {
+        let event = &this.get().inner;
+        let event_type = event.event_type.as_ref().map_or("None".to_owned(), |text| format!("{text:?}"));
+        Ok(format!(
+            "{}(id={:?}, type={event_type}, source={:?}, environment={:?})",
+            this.get_type().name()?,
+            event.id,
+            event.source,
+            event.environment
+        ))
+    }
+}
+
+/// An event as its handler gets it.
+#[pyclass(frozen, extends = Event, module = "hookonce")]
+pub struct Job {
+    pub number: u64,
+    #[pyo3(get, name = "_handler")]
+    handler: usize,
+    #[pyo3(get)]
+    attempt: u32,
+    #[pyo3(get)]
+    received_at: f64,
+    #[pyo3(get)]
+    context: BTreeMap<String, String>,
+    cancelled: AtomicBool,
+}
+
+impl Job {
+    pub fn wrap(py: Python<'_>, job: hookonce_inbox::Job) -> PyResult<Py<Self>> {
+        let hookonce_inbox::Job { id, handler, event, attempt, received_at, context } = job;
+        let job =
+            Self { number: id, handler, attempt, received_at, context, cancelled: AtomicBool::new(false) };
+        Py::new(py, PyClassInitializer::from(Event::from(event)).add_subclass(job))
+    }
+
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+}
+
+#[pymethods]
+impl Job {
+    #[getter]
+    fn cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,241 @@
+//! The durable inbox. `hookonce.Inbox` wraps this class with the handlers and the worker loops.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use hookonce_core::{Request, Verdict};
+use hookonce_inbox::{Drain, Error, Filter, InboxOptions, Level, Pending, Plan, Scope};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::bell::Bell;
+use crate::errors::{ConfigError, StoreError, config_error, inbox_error};
+use crate::event::Event;
+use crate::options::Options;
+use crate::request::Incoming;
+use crate::source::Source;
+use crate::verdict::{self, BaseVerdict};
+use crate::worker::Worker;
+
+const OPTIONS: [&str; 11] = [
+    "store_timeout",
+    "max_attempts",
+    "retry_delay",
+    "max_retry_delay",
+    "handler_timeout",
+    "lease",
+    "defer_limit",
+    "keep_bodies",
+    "keep_receipts",
+    "on_error",
+    "on_dead",
+];
+const RECEIVE_OPTIONS: [&str; 5] = ["context", "secret", "url", "method", "now"];
+const FILTERS: [&str; 7] = ["source", "environment", "id", "type", "state", "since", "before"];
+
+#[pyclass(frozen, module = "hookonce._native")]
+pub struct Inbox(hookonce_inbox::Inbox);
+
+#[pymethods]
+impl Inbox {
+    #[new]
+    fn new(py: Python<'_>, url: &str, options: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let options = Options::new(Some(options), &OPTIONS)?;
+        let options = InboxOptions {
+            store_timeout: options.number("store_timeout")?,
+            max_attempts: options.number("max_attempts")?,
+            retry_delay: options.number("retry_delay")?,
+            max_retry_delay: options.number("max_retry_delay")?,
+            handler_timeout: options.number("handler_timeout")?,
+            lease: options.number("lease")?,
+            defer_limit: options.number("defer_limit")?,
+            keep_bodies: options.number("keep_bodies")?,
+            keep_receipts: options.number("keep_receipts")?,
+            must_exist: false,
+        };
+        py.detach(|| hookonce_inbox::Inbox::open(url, options)).map(Self).map_err(inbox_error)
+    }
+
+    fn receive<'py>(
+        &self,
+        source: &Source,
+        body: &Bound<'py, PyAny>,
+        headers: &Bound<'py, PyAny>,
+        options: &Bound<'py, PyDict>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = body.py();
+        let verdict = self.begin(source, body, headers, options)?.ready();
+        verdict::wrap(py, &source.0, verdict.unwrap_or_else(|pending| py.detach(|| pending.wait())))
+    }
+
+    /// `receive` without the wait: the verdict, or `None` if it will come to `bell` under `ticket`.
+    fn submit<'py>(
+        &self,
+        source: &Source,
+        body: &Bound<'py, PyAny>,
+        headers: &Bound<'py, PyAny>,
+        options: &Bound<'py, PyDict>,
+        bell: &Bell,
+        ticket: u64,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        match self.begin(source, body, headers, options)?.ready() {
+            Ok(verdict) => verdict::wrap(body.py(), &source.0, verdict).map(Some),
+            Err(pending) => {
+                let (mailbox, source) = (bell.0.clone(), source.0.clone());
+                pending.then(move |verdict| mailbox.post(ticket, source, verdict));
+                Ok(None)
+            }
+        }
+    }
+
+    fn count(&self, verdict: &BaseVerdict) {
+        self.0.count(&verdict.source, &verdict.verdict);
+    }
+
+    fn route(&self, source: &Bound<'_, PyAny>, event_type: Option<String>) -> PyResult<usize> {
+        self.0.route(scope(source)?, event_type).map_err(config_error)
+    }
+
+    fn worker(&self, options: &Bound<'_, PyDict>, drain: bool, bell: Option<&Bell>) -> PyResult<Worker> {
+        let options = Options::new(Some(options), &["concurrency", "time_limit", "now"])?;
+        let limits = Drain { time_limit: options.number("time_limit")?, now: options.number("now")? };
+        let plan = Plan { concurrency: options.number("concurrency")?, drain: drain.then_some(limits) };
+        let mailbox = bell.map(|bell| bell.0.clone());
+        let wake = move || mailbox.iter().for_each(|mailbox| mailbox.ring());
+        self.0.worker(plan, wake).map(Worker::from).map_err(config_error)
+    }
+
+    /// As JSON, like the records of `list` and `get`.
+    fn stats(&self, filters: &Bound<'_, PyDict>) -> PyResult<String> {
+        let filter = filter(&Options::new(Some(filters), &["source", "environment"])?)?;
+        json(serde_json::to_string(&filters.py().detach(|| self.0.stats(&filter)).map_err(inbox_error)?))
+    }
+
+    fn list(&self, filters: &Bound<'_, PyDict>) -> PyResult<String> {
+        let options = Options::new(Some(filters), &[&FILTERS[..], &["limit", "after"]].concat())?;
+        let (filter, limit, after) = (filter(&options)?, options.number("limit")?, options.text("after")?);
+        let records = filters.py().detach(|| self.0.list(&filter, limit, after.as_deref()));
+        json(serde_json::to_string(&records.map_err(inbox_error)?))
+    }
+
+    fn get(&self, filters: &Bound<'_, PyDict>) -> PyResult<Option<(String, Option<Event>)>> {
+        let found = self.filtered(filters, hookonce_inbox::Inbox::get)?;
+        found
+            .map(|(record, event)| Ok((json(serde_json::to_string(&record))?, event.map(Event::from))))
+            .transpose()
+    }
+
+    fn retry(&self, filters: &Bound<'_, PyDict>) -> PyResult<u64> {
+        self.filtered(filters, hookonce_inbox::Inbox::retry)
+    }
+
+    fn erase(&self, filters: &Bound<'_, PyDict>) -> PyResult<u64> {
+        self.filtered(filters, hookonce_inbox::Inbox::erase)
+    }
+
+    fn prune(&self, filters: &Bound<'_, PyDict>) -> PyResult<u64> {
+        self.filtered(filters, hookonce_inbox::Inbox::prune)
+    }
+
+    fn pause(&self, source: &Bound<'_, PyAny>) -> PyResult<()> {
+        let scope = scope(source)?;
+        source.py().detach(|| self.0.pause(&scope)).map_err(inbox_error)
+    }
+
+    fn resume(&self, source: &Bound<'_, PyAny>) -> PyResult<()> {
+        let scope = scope(source)?;
+        source.py().detach(|| self.0.resume(&scope)).map_err(inbox_error)
+    }
+
+    fn close(&self, py: Python<'_>) {
+        py.detach(|| self.0.close());
+    }
+}
+
+impl Inbox {
+    fn begin(
+        &self,
+        source: &Source,
+        body: &Bound<'_, PyAny>,
+        headers: &Bound<'_, PyAny>,
+        options: &Bound<'_, PyDict>,
+    ) -> PyResult<Pending<Verdict>> {
+        let options = Options::new((!options.is_empty()).then_some(options), &RECEIVE_OPTIONS)?;
+        let context: BTreeMap<_, _> = options.mapping("context")?;
+        let pending = Incoming::new(&source.0, body, headers, &options)?.run(body.py(), |request| {
+            // The store's threads keep the body, and must hold no Python object. One past the limit is never kept.
+            let kept = request.body.len() <= source.0.max_body();
+            let body = if kept { Bytes::copy_from_slice(&request.body) } else { request.body };
+            self.0.receive(&source.0, &Request { body, ..request }, context)
+        });
+        pending.map_err(config_error)
+    }
+
+    fn filtered<T: Send>(
+        &self,
+        filters: &Bound<'_, PyDict>,
+        call: fn(&hookonce_inbox::Inbox, &Filter) -> Result<T, Error>,
+    ) -> PyResult<T> {
+        let filter = filter(&Options::new(Some(filters), &FILTERS)?)?;
+        filters.py().detach(|| call(&self.0, &filter)).map_err(inbox_error)
+    }
+}
+
+/// What to log about a verdict of `receive`, and at which of `logging`'s levels.
+#[pyfunction]
+pub fn log_line(verdict: &BaseVerdict) -> Option<(u8, String)> {
+    hookonce_inbox::log_line(&verdict.source, &verdict.verdict)
+        .map(|(level, line)| (logging_level(level), line))
+}
+
+#[pyfunction]
+pub fn before_fork() {
+    hookonce_inbox::before_fork();
+}
+
+#[pyfunction]
+pub fn after_fork_in_parent() {
+    hookonce_inbox::after_fork_in_parent();
+}
+
+#[pyfunction]
+pub fn after_fork_in_child() {
+    hookonce_inbox::after_fork_in_child();
+}
+
+pub fn logging_level(level: Level) -> u8 {
+    match level {
+        Level::Debug => 10,
+        Level::Info => 20,
+        Level::Warning => 30,
+        Level::Error => 40,
+    }
+}
+
+pub fn json(text: serde_json::Result<String>) -> PyResult<String> {
+    text.map_err(|error| StoreError::new_err(error.to_string()))
+}
+
+fn filter(options: &Options<'_, '_>) -> PyResult<Filter> {
+    let state = options.text("state")?.map(|state| state.parse()).transpose();
+    Ok(Filter {
+        source: options.read("source", "a Source or its name", scope)?,
+        environment: options.text("environment")?,
+        id: options.text("id")?,
+        event_type: options.text("type")?,
+        state: state.map_err(|error| ConfigError::new_err(format!("{error}")))?,
+        since: options.number("since")?,
+        before: options.number("before")?,
+    })
+}
+
+fn scope(source: &Bound<'_, PyAny>) -> PyResult<Scope> {
+    match source.cast::<Source>() {
+        Ok(source) => Ok(Scope::Source(source.get().0.clone())),
+        Err(_) => source
+            .extract()
+            .map(Scope::Name)
+            .map_err(|_| PyTypeError::new_err("`source` must be a Source or its name")),
+    }
+}

@@ -1,0 +1,16 @@
+"""Rules for every pytest run."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+OUTSIDE_DATA = Path(__file__).parent.parent / "shared"
+
+
+def pytest_sessionfinish(session):
+    """CI has every server and all outside data, so a skip there is a test that was lost."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") == "true" and OUTSIDE_DATA.is_dir() and reporter.stats.get("skipped"):
+        reporter.write_line("\nNo test may be skipped in CI.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
