@@ -165,7 +165,7 @@ export class Source {
 
   /** Tells the sender of a passing failure, with the status that it is surest to retry. */
   unavailable(): Unavailable {
-    return toVerdict(native.unavailable(this.#handle, "the application is unavailable"));
+    return toVerdict(native.unavailable(this.#handle, "the application could not take the event"));
   }
 
   /** Retires the endpoint with 410, on which some senders disable it. */

@@ -196,9 +196,12 @@ async function runInside(
     await running?.catch(() => {});
     throw error;
   }
-  if (!running) throw new ConfigError("around returned without calling run");
+  if (!running) throw new AroundSkippedRun("around returned without calling run");
   await running;
 }
+
+/** Only an error's class is logged and stored, so the class has to say what is wrong. */
+class AroundSkippedRun extends ConfigError {}
 
 let slice: { start: number; end: Promise<void> } | undefined;
 

@@ -91,7 +91,7 @@ test("around covers the whole of an async handler", async (t) => {
 });
 
 const slips = {
-  "does not call run": [() => {}, /^ConfigError/],
+  "does not call run": [() => {}, /^AroundSkippedRun/],
   "does not wait for run": [(_, run) => void run(), /^RangeError/],
   "swallows the error": [(_, run) => run().catch(() => {}), /^RangeError/],
 };
