@@ -1,0 +1,178 @@
+"""What every framework's adapter does, from finding the source to the reply."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+
+from . import _native
+from ._delivery import Body, Headers
+from ._errors import report
+from ._inbox import Inbox
+from ._native import ConfigError, Event, Source
+from ._raw_body import BrokenBody
+from ._reply import Reply
+from ._verdict import Verdict, logged, logger
+
+T = TypeVar("T")
+Request = TypeVar("Request")
+
+PerRequest: TypeAlias = T | Callable[[Request], T | None]
+PerRequestAsync: TypeAlias = T | Callable[[Request], T | Awaitable[T | None] | None]
+Context: TypeAlias = Mapping[str, str]
+Action: TypeAlias = Callable[[Event, Any], object]
+
+
+class ActionStore(Protocol):
+    """A `Ledger` or an `AsyncLedger`."""
+
+    def receive(self, source: Source, body: Body, headers: Any, action: Any, /) -> Any: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    """A request in no framework's terms."""
+
+    headers: Headers
+    url: str
+    method: str | None
+
+
+class Receiver(Generic[Request]):
+    """`answers` are the exceptions by which the framework's users choose a response, such as `abort(404)`."""
+
+    def __init__(
+        self,
+        store: Inbox | ActionStore,
+        source: object,
+        *,
+        secret: object,
+        context: object,
+        action: Action | None,
+        unknown: Mapping[str, object],
+        answers: tuple[type[Exception], ...],
+    ) -> None:
+        _native.refuse_unknown(unknown, ["secret", "context", "action"])
+        _check_store(store, action, context)
+        _check("source", source, Source, "a Source")
+        _check("secret", secret, str | None, "a str")
+        _check("context", context, Mapping | None, "a mapping")
+        self._store = store
+        self._source = source
+        self._options = {"secret": secret} if context is None else {"secret": secret, "context": context}
+        self._action = action
+        self._answers = answers
+
+    def require_plain(self) -> None:
+        """A view that cannot await would commit receipts for work that it never did."""
+        parts = (self._store.receive, self._source, *self._options.values())
+        if any(inspect.iscoroutinefunction(part) for part in parts):
+            raise ConfigError(
+                "this view is not async: give it plain functions, and a Ledger, not an AsyncLedger"
+            )
+
+    def answer(self, request: Request, incoming: Incoming, read: Callable[[int], bytes | None]) -> Reply:
+        """`read(limit)` gives the raw body, or None if it is longer."""
+
+        def find(option: Any) -> Any:
+            return option(request) if callable(option) else option
+
+        source = None
+        try:
+            if (source := _checked(find(self._source))) is None:
+                return Reply(404, {}, b"")
+            if (body := read(source.max_body)) is None:
+                return self._too_large(source)
+            options = {name: find(option) for name, option in self._options.items()}
+            verdict: Verdict = self._receive(self._store.receive, source, body, incoming, options)
+            return verdict.reply
+        except self._answers:
+            raise
+        except Exception as error:
+            return _failure(error, source)
+
+    async def answer_async(
+        self,
+        request: Request,
+        incoming: Incoming,
+        read: Callable[[int], Awaitable[bytes | None]],
+        in_thread: Callable[..., Awaitable[Any]],
+    ) -> Reply:
+        """Plain functions may block on a database, so they run through the framework's `in_thread`."""
+
+        async def call(function: Callable[..., Any], *arguments: object, **options: object) -> Any:
+            if inspect.iscoroutinefunction(function):
+                return await function(*arguments, **options)
+            result = await in_thread(function, *arguments, **options)
+            return await result if inspect.isawaitable(result) else result
+
+        async def find(option: Any) -> Any:
+            return await call(option, request) if callable(option) else option
+
+        source = None
+        try:
+            if (source := _checked(await find(self._source))) is None:
+                return Reply(404, {}, b"")
+            if (body := await read(source.max_body)) is None:
+                return self._too_large(source)
+            options = {name: await find(option) for name, option in self._options.items()}
+            receive = self._store.receive_async if isinstance(self._store, Inbox) else self._store.receive
+            verdict: Verdict = await self._receive(partial(call, receive), source, body, incoming, options)
+            return verdict.reply
+        except self._answers:
+            raise
+        except Exception as error:
+            return _failure(error, source)
+
+    def _receive(
+        self,
+        receive: Callable[..., Any],
+        source: Source,
+        body: bytes,
+        incoming: Incoming,
+        options: dict[str, Any],
+    ) -> Any:
+        action = () if self._action is None else (self._action,)
+        return receive(
+            source, body, incoming.headers, *action, url=incoming.url, method=incoming.method, **options
+        )
+
+    def _too_large(self, source: Source) -> Reply:
+        verdict = _native.too_large(source)
+        if isinstance(self._store, Inbox):
+            self._store._native.count(verdict)
+        return logged(verdict).reply
+
+
+def _failure(error: Exception, source: Source | None) -> Reply:
+    """Never a 4xx, which a sender may take as final."""
+    if isinstance(error, ConfigError):
+        logger.error("the webhook route is set up wrongly: %s", error)
+        return Reply(500, {}, b"")
+    if isinstance(error, BrokenBody):
+        logger.info("a request ended inside its body")
+    else:
+        logger.error("the webhook route raised %s", report(error))
+    return Reply(503, {}, b"") if source is None else source.unavailable().reply
+
+
+def _check_store(store: object, action: object, context: object) -> None:
+    if isinstance(store, Inbox):
+        if action is not None:
+            raise ConfigError("`action` needs a Ledger; an Inbox takes handlers through on()")
+    elif not (callable(action) and hasattr(store, "receive")):
+        raise ConfigError("receiver takes an Inbox, or a Ledger together with `action`")
+    elif context is not None:
+        raise ConfigError("`context` needs an Inbox, as a Ledger keeps none")
+
+
+def _check(name: str, value: object, kind: Any, expected: str) -> None:
+    if not (isinstance(value, kind) or callable(value)):
+        raise ConfigError(f"`{name}` must be {expected}, or a function of the request that gives one")
+
+
+def _checked(source: object) -> Source | None:
+    if not isinstance(source, Source | None):
+        raise ConfigError("the `source` function must return a Source, or None for a 404")
+    return source

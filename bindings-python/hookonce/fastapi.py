@@ -1,0 +1,85 @@
+"""The adapter for FastAPI and Starlette: `app.post("/webhooks/alkax")(receiver(inbox, alkax))`."""
+
+import io
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any, NoReturn
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from ._inbox import Inbox
+from ._native import Source
+from ._raw_body import BrokenBody, Framing, asgi_url, body_taken
+from ._receiver import Action, ActionStore, Context, Incoming, PerRequestAsync, Receiver
+from ._reply import Reply
+from ._verdict import Verdict
+
+__all__ = ["receiver", "response"]
+
+_FIX = "Await request.body() before a middleware or dependency reads request.form() or request.stream()."
+
+
+def receiver(
+    inbox: Inbox | ActionStore,
+    source: PerRequestAsync[Source, Request],
+    *,
+    secret: PerRequestAsync[str, Request] | None = None,
+    context: PerRequestAsync[Context, Request] | None = None,
+    action: Action | None = None,
+    **unknown: NoReturn,
+) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+    """An endpoint that reads the raw body, stores the event and answers.
+
+    Its functions may be async. Plain ones, and a plain `Ledger`, run in the framework's thread pool.
+    """
+    receive: Receiver[Request] = Receiver(
+        inbox,
+        source,
+        secret=secret,
+        context=context,
+        action=action,
+        unknown=unknown,
+        answers=(HTTPException,),
+    )
+
+    async def receive_webhook(request: Request) -> Response:
+        incoming = Incoming(
+            request.headers.raw, asgi_url(request.scope, request.headers.get("host")), request.method
+        )
+        return _response(
+            await receive.answer_async(request, incoming, partial(_read, request), run_in_threadpool)
+        )
+
+    return receive_webhook
+
+
+def response(verdict: Verdict) -> Response:
+    """The verdict's reply as FastAPI's and Starlette's response."""
+    return _response(verdict.reply)
+
+
+def _response(reply: Reply) -> Response:
+    return Response(reply.body, reply.status, reply.headers)
+
+
+async def _read(request: Request, limit: int) -> bytes | None:
+    framing = Framing(request.headers.get("content-length"), request.headers.get("transfer-encoding"))
+    if framing.length > limit:
+        return None
+    body = io.BytesIO()
+    try:
+        async for chunk in request.stream():
+            if body.tell() + len(chunk) > limit:
+                return None
+            body.write(chunk)
+    except ClientDisconnect as error:
+        raise BrokenBody from error
+    except RuntimeError as error:  # Starlette's "Stream consumed".
+        raise body_taken(_FIX) from error
+    # A middleware that drained the stream passes on an empty one.
+    if framing.lacks(received := body.getvalue()):
+        raise body_taken(_FIX)
+    return received

@@ -1,0 +1,78 @@
+"""The Flask adapter: `app.add_url_rule("/webhooks/alkax", view_func=receiver(inbox, alkax))`."""
+
+import io
+import itertools
+from collections.abc import Callable
+from typing import NoReturn
+
+import flask
+from werkzeug.exceptions import HTTPException
+from werkzeug.wsgi import get_input_stream
+
+from ._inbox import Inbox
+from ._native import Source
+from ._raw_body import Framing, read_within, require_chunk_support, whole, wsgi_url
+from ._receiver import Action, ActionStore, Context, Incoming, PerRequest, Receiver
+from ._reply import Reply
+from ._verdict import Verdict
+
+__all__ = ["receiver", "response"]
+
+_FIX = "Call request.get_data() before a hook reads request.form, or skip that hook for this route."
+_numbers = itertools.count(1)
+
+
+def receiver(
+    inbox: Inbox | ActionStore,
+    source: PerRequest[Source, flask.Request],
+    *,
+    secret: PerRequest[str, flask.Request] | None = None,
+    context: PerRequest[Context, flask.Request] | None = None,
+    action: Action | None = None,
+    **unknown: NoReturn,
+) -> Callable[..., flask.Response]:
+    """A view that reads the raw body, stores the event and answers. It takes POST, and GET for handshakes."""
+    receive: Receiver[flask.Request] = Receiver(
+        inbox,
+        source,
+        secret=secret,
+        context=context,
+        action=action,
+        unknown=unknown,
+        answers=(HTTPException,),
+    )
+    receive.require_plain()
+
+    def view(**route: object) -> flask.Response:
+        request: flask.Request = flask.request._get_current_object()  # type: ignore[attr-defined]
+        incoming = Incoming(request.environ, wsgi_url(request.environ), request.method)
+        return _response(receive.answer(request, incoming, lambda limit: _read(request, limit)))
+
+    # Flask names an endpoint after its view, and takes the methods from it.
+    view.__name__ = f"hookonce_receiver_{next(_numbers)}"
+    view.methods = ["GET", "POST"]  # type: ignore[attr-defined]
+    return view
+
+
+def response(verdict: Verdict) -> flask.Response:
+    """The verdict's reply as Flask's response."""
+    return _response(verdict.reply)
+
+
+def _response(reply: Reply) -> flask.Response:
+    return flask.Response(reply.body, reply.status, reply.headers)
+
+
+def _read(request: flask.Request, limit: int) -> bytes | None:
+    framing = Framing.of(request.environ)
+    if framing.length > limit:
+        return None
+    if framing.chunked:
+        require_chunk_support(request.environ)
+    touched = "stream" in vars(request)
+    kept: bytes | None = getattr(request, "_cached_data", None)
+    if not touched:
+        # Without the app's MAX_CONTENT_LENGTH, which is meant for its other routes.
+        request.stream = get_input_stream(request.environ)
+    stream = request.stream if kept is None else io.BytesIO(kept)
+    return whole(read_within(stream.read, limit), framing, touched=touched, fix=_FIX)

@@ -1,0 +1,39 @@
+"""The routes that every framework's test app serves."""
+
+import os
+
+import hookonce
+from deliveries import SECRET
+from hookonce import Source
+
+inbox = hookonce.Inbox(os.environ["HOOKONCE_DB"], store_timeout=60)
+alkax = Source("alkax", secret=SECRET)
+
+
+def routes(receiver, not_found):
+    def tenant(request):
+        match request.headers["x-tenant"]:
+            case "unknown":
+                return None
+            case "refused":
+                raise not_found
+            case "broken":
+                raise OSError("a private message")
+            case name:
+                return Source("alkax", secret=SECRET, environment=name)
+
+    def reference(request):
+        return request.headers["x-reference"]
+
+    return {
+        "alkax": receiver(inbox, alkax),
+        "small": receiver(inbox, Source("alkax", secret=SECRET, name="small", max_body=1000)),
+        "algebraix": receiver(inbox, Source("algebraix", token=SECRET)),
+        "tenant": receiver(inbox, tenant),
+        "callback": receiver(
+            inbox,
+            Source("alkax-callback"),
+            secret=lambda request: {"known": SECRET}.get(reference(request)),
+            context=lambda request: {"reference": reference(request)},
+        ),
+    }

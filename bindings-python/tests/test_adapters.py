@@ -1,0 +1,166 @@
+"""Each adapter over real HTTP, in its framework and under a production server."""
+
+import socket
+import uuid
+
+import pytest
+
+import hookonce
+import hookonce.fastapi
+import hookonce.flask
+from deliveries import SECRET, delivery, signed
+from processes import spawning, until
+from servers import GUNICORN, UVICORN, Server, answer
+
+STACKS = {
+    "flask": (f"{GUNICORN} apps.flask_app:app", ""),
+    "django": (f"{GUNICORN} apps.django_app:wsgi", "receiver"),
+    "django on asgi": (f"{UVICORN} apps.django_app:asgi", "receiver"),
+    "async django on asgi": (f"{UVICORN} apps.django_app:asgi", "async_receiver"),
+    "fastapi": (f"{UVICORN} apps.fastapi_app:app", ""),
+}
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+
+
+@pytest.fixture(scope="module", params=STACKS)
+def server(request, tmp_path_factory):
+    command, receiver = STACKS[request.param]
+    folder = tmp_path_factory.mktemp("server")
+    with spawning(folder) as spawn, hookonce.Inbox(folder / "inbox.db") as inbox:
+        server = Server(spawn, command, env={"HOOKONCE_DB": str(folder / "inbox.db"), "RECEIVER": receiver})
+        server.inbox, server.stack = inbox, request.param
+        yield server
+
+
+@pytest.fixture
+def id():
+    return str(uuid.uuid4())
+
+
+def stored(server, id, source="alkax"):
+    record = server.inbox.get(source, id)
+    return record and record.event.body
+
+
+def test_new_repeated_forged_and_changed_deliveries(server, id):
+    body, headers = delivery(id)
+    requests = [(body, headers), (body, headers), (body + b" ", headers), delivery(id, changed=True)]
+    assert [server.send("/alkax", *request).status for request in requests] == [200, 200, 401, 422]
+    assert server.inbox.get("alkax", id, state="pending").event.body == body
+
+
+@pytest.mark.parametrize("size", [101_000, 3_000_000, 25_000_000])
+def test_bodies_past_the_frameworks_own_limit(server, id, size):
+    body, headers = delivery(id, note="x" * size)
+    assert server.send("/alkax", body, headers).status == 200
+    assert stored(server, id) == body
+
+
+def test_a_chunked_body_split_inside_a_character(server, id):
+    body, headers = delivery(id, note="💌")
+    cut = body.index("💌".encode()) + 2
+    assert server.send("/alkax", iter([body[:cut], body[cut:]]), headers).status == 200
+    assert stored(server, id) == body
+
+
+def test_a_byte_order_mark(server, id):
+    body = b"\xef\xbb\xbf" + delivery(id)[0]
+    assert server.send("/alkax", body, signed(body, id)).status == 200
+    assert stored(server, id) == body
+
+
+@pytest.mark.parametrize("body", [b"", b"\xff\xfe\0", b"a=1&b=%20+"])
+def test_a_body_that_is_not_json_with_the_token_in_the_query(server, id, body):
+    assert server.send(f"/algebraix?token={SECRET}", body, {"x-webhook-id": id, **FORM}).status == 200
+    assert stored(server, id, "algebraix") == body
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_body_that_a_hook_read_and_kept(server, id, chunked):
+    body, headers = delivery(id)
+    assert (
+        server.send("/alkax", iter([body]) if chunked else body, {**headers, **FORM, "x-hook": "keep"}).status
+        == 200
+    )
+    assert stored(server, id) == body
+
+
+def test_a_body_that_a_hook_used_up_is_a_set_up_error(server, id):
+    body, headers = delivery(id)
+    assert server.send("/alkax", body, {**headers, **FORM, "x-hook": "drain"}).status == 500
+    assert "something read the body first" in server.process.errors
+
+
+def test_an_announced_size_past_the_limit_is_refused_unread(server, id):
+    if "asgi" in server.stack:  # Django spools a whole body to disk before it calls any view.
+        assert server.send("/small", *delivery(id, note="x" * 1000)).status == 413
+    else:
+        with server.begin("/alkax", {**delivery(id)[1], "Content-Length": str(2**40)}) as connection:
+            assert answer(connection).status == 413
+    assert "body_too_large" in server.process.errors
+
+
+def test_an_unfinished_chunked_body_is_refused_at_the_limit(server, id):
+    with server.begin("/small", {**delivery(id)[1], "Transfer-Encoding": "chunked"}) as connection:
+        connection.send(
+            (b"400\r\n" + b"x" * 1024 + b"\r\n") * 4 + (b"0\r\n\r\n" if "asgi" in server.stack else b"")
+        )
+        assert answer(connection).status == 413
+    until(lambda: server.inbox.stats()["sources"].get("small", {}).get("rejections"))
+
+
+@pytest.mark.parametrize("framing", [{"Content-Length": "100"}, {"Transfer-Encoding": "chunked"}], ids=str)
+def test_a_client_that_hangs_up_leaves_nothing_behind(server, id, framing):
+    path, headers = f"/algebraix?token={SECRET}", {"x-webhook-id": id}
+    with server.begin(path, {**headers, **framing}) as connection:
+        connection.send(b"4\r\nhalf\r\n")
+        connection.sock.shutdown(socket.SHUT_WR)
+        assert connection.sock.recv(12) in (b"", b"HTTP/1.1 503")
+    assert server.send(path, b"whole", headers).status == 200
+    assert stored(server, id, "algebraix") == b"whole"
+
+
+def test_the_source_may_depend_on_the_request(server, id):
+    body, headers = delivery(id)
+    tenants = ["acme", "unknown", "refused", "broken"]
+    statuses = [server.send("/tenant", body, {**headers, "x-tenant": name}).status for name in tenants]
+    assert statuses == [200, 404, 404, 503]
+    assert [record.environment for record in server.inbox.list(id=id)] == ["acme"]
+    assert "OSError" in server.process.errors
+    assert "a private message" not in server.process.errors
+
+
+def test_the_secret_and_context_may_depend_on_the_request(server, id):
+    body, headers = delivery(id)
+    assert server.send("/callback", body, {**headers, "x-reference": "early"}).status == 503
+    assert server.send("/callback", body, {**headers, "x-reference": "known"}).status == 200
+    assert server.inbox.get("alkax-callback", id).context == {"reference": "known"}
+
+
+def test_a_verdict_as_the_frameworks_response(server, alkax):
+    reply, sent = alkax.unavailable().reply, server.send("/response")
+    assert (sent.status, sent.body) == (503, reply.body)
+    assert all(sent.headers[name] == value for name, value in reply.headers.items())
+
+
+def test_a_bare_reply_works_in_flask_and_fails_loudly_elsewhere(server):
+    assert server.send("/reply").status == (503 if server.stack == "flask" else 500)
+
+
+async def find_secret(request):
+    return SECRET
+
+
+@pytest.mark.parametrize(
+    ("make", "named"),
+    [
+        (lambda inbox, source: hookonce.flask.receiver(source, inbox), "takes an Inbox"),
+        (lambda inbox, source: hookonce.flask.receiver(inbox, "alkax"), "must be a Source"),
+        (lambda inbox, source: hookonce.flask.receiver(inbox, source, action=print), "needs a Ledger"),
+        (lambda inbox, source: hookonce.flask.receiver(inbox, source, secret=find_secret), "not async"),
+        (lambda inbox, source: hookonce.fastapi.receiver(inbox, source, secrets=[]), "`secrets`"),
+    ],
+)
+def test_a_wrong_receiver_fails_at_start_up(inbox, alkax, make, named):
+    with pytest.raises(hookonce.ConfigError, match=named):
+        make(inbox, alkax)
