@@ -3,11 +3,15 @@
 // The frame lands ahead of the commands that use it.
 #![allow(dead_code)]
 
+mod body;
 mod endpoint;
 mod exit;
+mod health;
 mod input;
+mod operate;
 mod output;
 mod profiles;
+mod sign;
 mod table;
 mod text;
 mod time;
@@ -16,8 +20,10 @@ use std::ffi::OsString;
 use std::iter;
 
 use clap::{Parser, Subcommand};
+use hookonce_inbox::Change;
 
 use exit::{Exit, Result};
+use operate::{change, check, export, list, migrate, pause, show, stats};
 use output::Output;
 
 /// Runs the command that `args` (without the program's name) give, and returns its exit code.
@@ -59,12 +65,51 @@ struct Cli {
 enum Command {
     /// List the built-in senders, or describe one
     Profiles(profiles::Args),
+    /// Print the headers that a sender would put on a body
+    Sign(sign::Args),
+    /// Count events by source and state
+    Stats(stats::Args),
+    /// Exit 1 on dead events, an old backlog or a silent source
+    Check(check::Args),
+    /// List events, newest first
+    List(list::ListArgs),
+    /// Show one event
+    Show(show::Args),
+    /// List conflicts, and authentic deliveries with no usable id
+    Quarantine(list::QuarantineArgs),
+    /// Write events as JSON Lines, newest first
+    Export(export::Args),
+    /// Run dead events again
+    Retry(change::Args),
+    /// Remove finished events' payloads, and keep their receipts
+    Erase(change::Args),
+    /// Remove finished events whole, once the sender can no longer repeat them
+    Prune(change::Args),
+    /// Hold a source's handlers; deliveries are still accepted
+    Pause(pause::Args),
+    /// Let a source's handlers run again
+    Resume(pause::Args),
+    /// Bring an inbox's schema up to date
+    Migrate(migrate::Args),
 }
 
 impl Command {
     fn run(self, output: &Output) -> Result<Exit> {
         match self {
             Self::Profiles(args) => profiles::run(args, output),
+            Self::Sign(args) => sign::run(args, output),
+            Self::Stats(args) => stats::run(args, output),
+            Self::Check(args) => check::run(args, output),
+            Self::List(args) => list::list(args, output),
+            Self::Show(args) => show::run(args, output),
+            Self::Quarantine(args) => list::quarantine(args, output),
+            Self::Export(args) => export::run(args, output),
+            Self::Retry(args) => change::run(Change::Retry, args, output),
+            Self::Erase(args) => change::run(Change::Erase, args, output),
+            Self::Prune(args) => change::run(Change::Prune, args, output),
+            Self::Pause(args) => pause::run(true, args, output),
+            Self::Resume(args) => pause::run(false, args, output),
+            Self::Migrate(args) => migrate::run(args, output),
         }
     }
 }

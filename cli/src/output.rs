@@ -11,6 +11,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
+use crate::body::Body;
 use crate::exit::{Failure, Result, fail};
 use crate::table::Table;
 use crate::text::{safe, safe_json, safe_lines};
@@ -82,11 +83,11 @@ impl Output {
     }
 
     /// The exact bytes into a file or a pipe; on a terminal, as safe text.
-    pub fn bytes(&self, bytes: &[u8]) {
+    pub fn body(&self, body: &Body) {
         if io::stdout().is_terminal() {
-            self.lines(&String::from_utf8_lossy(bytes).replace("\r\n", "\n"));
+            self.lines(&body.readable());
         } else {
-            self.write(bytes);
+            self.write(&body.0);
         }
     }
 

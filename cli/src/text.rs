@@ -27,6 +27,12 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
 }
 
+/// Enough of an error for a table's cell.
+pub fn first_line(text: &str) -> String {
+    let line = text.lines().next().unwrap_or_default();
+    line.char_indices().nth(80).map_or(line.to_owned(), |(end, _)| format!("{}…", &line[..end]))
+}
+
 fn steers(character: char) -> bool {
     let reorders = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2066}'..='\u{2069}');
     character.is_control() || reorders || matches!(character, '\u{2028}'..='\u{202e}')

@@ -70,3 +70,12 @@ pub fn moment(seconds: f64) -> String {
         .and_then(Timestamp::from_duration)
         .map_or_else(|_| seconds.to_string(), |stamp| stamp.to_string())
 }
+
+/// Unix seconds as "5m 3s ago" or "in 2h".
+pub fn relative(at: f64) -> String {
+    match (now() - at).trunc() {
+        0.0 => "just now".into(),
+        past @ 0.0.. => format!("{} ago", seconds(past)),
+        future => format!("in {}", seconds(-future)),
+    }
+}

@@ -11,6 +11,7 @@ mod filter;
 mod inbox;
 mod intake;
 mod log;
+mod metrics;
 mod operator;
 mod options;
 mod pending;

@@ -1,0 +1,60 @@
+//! `hookonce stats`: how the inbox stands.
+
+use hookonce_inbox::{Counts, State, Stats};
+
+use super::{Database, ScopeArgs, or_dash};
+use crate::exit::{Exit, Result};
+use crate::output::Output;
+use crate::table::Table;
+use crate::text::number;
+use crate::time;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    database: Database,
+    #[command(flatten)]
+    scope: ScopeArgs,
+}
+
+pub fn run(args: Args, output: &Output) -> Result<Exit> {
+    let inbox = args.database.open()?;
+    let stats = inbox.stats(&args.scope.filter())?;
+    if stats.sources.is_empty() {
+        inbox.note_no_match(&args.scope, output)?;
+    }
+    output.report(&stats, || {
+        let mut pending = Table::new(&["source", "pending type", "events"]).numeric([2]);
+        let mut rejected = Table::new(&["source", "rejected for", "requests"]).numeric([2]);
+        for (name, source) in &stats.sources {
+            for (event_type, count) in &source.pending_by_type {
+                pending.row([name, &or_dash(Some(event_type)), &number(*count)]);
+            }
+            for (reason, count) in &source.rejections {
+                rejected.row([name, reason, &number(*count)]);
+            }
+        }
+        output.table(sources(&stats));
+        for table in [pending, rejected].into_iter().filter(|table| !table.is_empty()) {
+            output.line("");
+            output.table(table);
+        }
+    })?;
+    Ok(Exit::Fine)
+}
+
+fn sources(stats: &Stats) -> Table {
+    let headings = [&["source"][..], &State::ALL.map(State::as_str), &["oldest pending", "last delivery"]];
+    let mut table = Table::new(&headings.concat()).numeric(1..8);
+    let mut row = |name: String, counts: &Counts, times: [String; 2]| {
+        table.row([name].into_iter().chain(State::ALL.map(|state| number(counts.of(state)))).chain(times));
+    };
+    for (name, source) in &stats.sources {
+        let times = [source.oldest_pending_age.map(time::seconds), source.last_delivery.map(time::relative)];
+        row(format!("{name}{}", if source.paused { " (paused)" } else { "" }), &source.counts, times.map(or_dash));
+    }
+    if stats.sources.len() != 1 {
+        row("all".into(), &stats.counts, Default::default());
+    }
+    table
+}
