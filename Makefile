@@ -12,7 +12,7 @@ LIBRARY := $(if $(filter Darwin,$(shell uname -s)),dylib,so)
 place = cmp -s $(1) $(2) || { cp $(1) $(2).new && mv $(2).new $(2); }
 
 .PHONY: help build build-rust build-python build-node test test-rust test-python test-node
-.PHONY: lint lint-rust lint-python lint-node fmt
+.PHONY: demo lint lint-rust lint-python lint-node fmt
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,6 +27,9 @@ build-python: build-rust .venv/installed
 
 build-node: build-rust bindings-node/dist/index.js
 	@$(call place,$(TARGET)/libhookonce_node.$(LIBRARY),bindings-node/hookonce.node)
+
+demo: build ## Send real deliveries to the Flask and Express examples, and show each verdict
+	@$(BIN)/python examples/demo.py
 
 test: test-rust test-python test-node ## Run every test
 
