@@ -9,7 +9,8 @@ pub struct Body(pub Bytes);
 impl Body {
     /// For people: what is not UTF-8 is spelt out, as `\xff`.
     pub fn readable(&self) -> String {
-        let chunks = self.0.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()));
+        let chunks =
+            self.0.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()));
         chunks.collect::<String>().replace("\r\n", "\n")
     }
 }

@@ -34,9 +34,11 @@ impl Limits {
     pub fn findings(&self, sources: &BTreeMap<String, SourceStats>) -> Vec<Finding> {
         let mut findings = Vec::new();
         for (name, stats) in sources {
-            for (code, fault) in
-                [("dead", self.dead(stats)), ("backlog", self.backlog(stats)), ("silent", self.silence(stats))]
-            {
+            for (code, fault) in [
+                ("dead", self.dead(stats)),
+                ("backlog", self.backlog(stats)),
+                ("silent", self.silence(stats)),
+            ] {
                 let message = fault.map(|fault| format!("{name} {fault}"));
                 findings.extend(message.map(|message| Finding { code, source: Some(name.clone()), message }));
             }
@@ -51,7 +53,8 @@ impl Limits {
     }
 
     fn dead(&self, stats: &SourceStats) -> Option<String> {
-        (stats.counts.dead > self.max_dead).then(|| format!("has {}", counted(stats.counts.dead, "dead event")))
+        (stats.counts.dead > self.max_dead)
+            .then(|| format!("has {}", counted(stats.counts.dead, "dead event")))
     }
 
     pub fn backlog(&self, stats: &SourceStats) -> Option<String> {
@@ -62,9 +65,8 @@ impl Limits {
 
     pub fn silence(&self, stats: &SourceStats) -> Option<String> {
         match stats.last_delivery.map(|at| time::now() - at) {
-            Some(silence) => {
-                (silence > self.max_silence).then(|| format!("has been silent for {}", time::seconds(silence)))
-            }
+            Some(silence) => (silence > self.max_silence)
+                .then(|| format!("has been silent for {}", time::seconds(silence))),
             None => self.max_silence.is_finite().then(|| "has never had an authentic delivery".to_owned()),
         }
     }

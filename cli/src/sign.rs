@@ -55,10 +55,15 @@ pub fn run(args: Args, output: &Output) -> Result<Exit> {
             fail!("cannot write {}: {error}", path.display());
         }
     } else if delivery.body != given && !output.json {
-        fail!("signing writes into this body, so the headers alone would not do: add --body-out PATH, or --json");
+        fail!(
+            "signing writes into this body, so the headers alone would not do: add --body-out PATH, or --json"
+        );
     }
-    let signed =
-        Signed { url: delivery.url, headers: delivery.headers.into_iter().collect(), body: Body(delivery.body) };
+    let signed = Signed {
+        url: delivery.url,
+        headers: delivery.headers.into_iter().collect(),
+        body: Body(delivery.body),
+    };
     output.report(&signed, || {
         signed.headers.iter().for_each(|(name, value)| output.line(format!("{name}: {value}")));
         if let Some(needed) = signed.url.as_deref().filter(|needed| Some(*needed) != url) {

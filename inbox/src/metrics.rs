@@ -39,7 +39,9 @@ const FAMILIES: [Family; 6] = [
         kind: "counter",
         help: "Requests that the inbox answered.",
         label: Some("verdict"),
-        samples: |stats| USUAL_VERDICTS.map(|kind| (kind, 0.0)).into_iter().chain(each(&stats.verdicts)).collect(),
+        samples: |stats| {
+            USUAL_VERDICTS.map(|kind| (kind, 0.0)).into_iter().chain(each(&stats.verdicts)).collect()
+        },
         merge: sum,
     },
     Family {

@@ -43,7 +43,11 @@ pub fn run(args: Args, output: &Output) -> Result<Exit> {
             output.labelled(Tone::Bad, &format!("{}:", finding.code), &finding.message);
         }
         if findings.is_empty() && io::stdout().is_terminal() {
-            output.labelled(Tone::Good, "ok:", format!("{} checked", counted(sources.len() as u64, "source")));
+            output.labelled(
+                Tone::Good,
+                "ok:",
+                format!("{} checked", counted(sources.len() as u64, "source")),
+            );
         }
     })?;
     Ok(Exit::finding_if(!findings.is_empty()))

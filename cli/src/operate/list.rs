@@ -55,7 +55,11 @@ pub fn quarantine(args: QuarantineArgs, output: &Output) -> Result<Exit> {
         let mut table =
             Table::new(&["received", "source", "environment", "id", "type", "reason", "bytes"]).numeric([6]);
         for record in &records {
-            table.row(identity(record).into_iter().chain([or_dash(record.last_error.as_ref()), number(record.size)]));
+            table.row(
+                identity(record)
+                    .into_iter()
+                    .chain([or_dash(record.last_error.as_ref()), number(record.size)]),
+            );
         }
         let entries = records.into_iter().map(|record| args.payload.entry(inbox, record));
         let entries = entries.collect::<Result<Vec<Entry>>>()?;
@@ -91,7 +95,8 @@ impl Listing {
             print(&inbox, records)?;
         }
         if more {
-            output.note(format!("These are the newest {}. Raise --limit, or use export.", number(self.limit)));
+            output
+                .note(format!("These are the newest {}. Raise --limit, or use export.", number(self.limit)));
         }
         Ok(Exit::Fine)
     }

@@ -37,7 +37,8 @@ impl Database {
             None | Some("") => fail!("name the inbox with --db, or set HOOKONCE_DB"),
             Some(":memory:") => fail!("an inbox in memory can be seen only by the process that made it"),
             Some(url) => {
-                let options = InboxOptions { must_exist, store_timeout: Some(PATIENCE), ..Default::default() };
+                let options =
+                    InboxOptions { must_exist, store_timeout: Some(PATIENCE), ..Default::default() };
                 Ok(Opened(Inbox::open(url, options)?))
             }
         }
@@ -100,7 +101,10 @@ impl Opened {
             1..=20 => format!("; it has {}", known.join(", ")),
             _ => String::new(),
         };
-        Ok(known.iter().all(|name| name != source).then(|| format!("this inbox has no source {source:?}{others}")))
+        Ok(known
+            .iter()
+            .all(|name| name != source)
+            .then(|| format!("this inbox has no source {source:?}{others}")))
     }
 
     fn note_no_match(&self, scope: &ScopeArgs, output: &Output) -> Result<()> {

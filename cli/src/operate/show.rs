@@ -79,8 +79,8 @@ pub fn run(args: Args, output: &Output) -> Result<Exit> {
 impl PayloadArg {
     pub fn entry(&self, inbox: &Inbox, record: Record) -> Result<Entry> {
         let event = if self.payload && record.has_body { inbox.event(&record)? } else { None };
-        let payload =
-            event.map(|event| Payload { headers: event.headers.into_iter().collect(), body: Body(event.body) });
+        let payload = event
+            .map(|event| Payload { headers: event.headers.into_iter().collect(), body: Body(event.body) });
         Ok(Entry { record, payload })
     }
 }
@@ -112,7 +112,10 @@ impl Entry {
         rows("Received", when(Some(record.received_at)));
         rows("Next attempt", when(record.next_attempt_at));
         rows("Finished", when(record.finished_at));
-        rows(if record.state == State::Quarantined { "Reason" } else { "Last error" }, record.last_error.clone());
+        rows(
+            if record.state == State::Quarantined { "Reason" } else { "Last error" },
+            record.last_error.clone(),
+        );
         rows("Context", pairs(&record.context));
         rows("Headers", self.payload.as_ref().and_then(|payload| pairs(&payload.headers)));
         rows("SHA-256", Some(record.digest.clone()));

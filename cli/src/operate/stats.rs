@@ -51,7 +51,11 @@ fn sources(stats: &Stats) -> Table {
     };
     for (name, source) in &stats.sources {
         let times = [source.oldest_pending_age.map(time::seconds), source.last_delivery.map(time::relative)];
-        row(format!("{name}{}", if source.paused { " (paused)" } else { "" }), &source.counts, times.map(or_dash));
+        row(
+            format!("{name}{}", if source.paused { " (paused)" } else { "" }),
+            &source.counts,
+            times.map(or_dash),
+        );
     }
     if stats.sources.len() != 1 {
         row("all".into(), &stats.counts, Default::default());
