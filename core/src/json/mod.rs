@@ -1,0 +1,150 @@
+//! The JSON scanner: finds where values are, without building the payload. No other module parses a delivery.
+//!
+//! A document is read once, to its end. What is not asked for is checked and skipped without recursion or decoding,
+//! so deep nesting, a lone surrogate or invalid UTF-8 there does no harm.
+
+mod cursor;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use self::cursor::Cursor;
+use crate::limits::MAX_BATCH;
+
+/// Object keys, from the outside in.
+pub(crate) type Path = Vec<String>;
+
+/// Where a path leads.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Found {
+    Missing,
+    /// A key on the way comes twice, and parsers disagree on which counts.
+    Twice,
+    At(Range<usize>),
+}
+
+/// A JSON value, decoded as far as an id needs.
+pub(crate) enum Scalar<'a> {
+    Null,
+    /// A string's content, or a number exactly as it was written.
+    Text(Cow<'a, str>),
+    Boolean(&'static str),
+    /// An object, an array, or a string that is not Unicode.
+    Other,
+}
+
+pub(crate) fn without_bom(document: &[u8]) -> &[u8] {
+    document.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(document)
+}
+
+/// The first byte that means something.
+pub(crate) fn opening(document: &[u8]) -> Option<u8> {
+    without_bom(document).trim_ascii_start().first().copied()
+}
+
+/// Where each of `paths` leads; `None` if `document` is not JSON.
+pub(crate) fn find(document: &[u8], paths: &[Path]) -> Option<Vec<Found>> {
+    Cursor::read(document, |cursor| {
+        let mut search = Search { paths, found: vec![Found::Missing; paths.len()] };
+        search.value(cursor, u64::MAX, 0)?;
+        Some(search.found)
+    })
+}
+
+/// Where the items of `array` are, up to one past the batch limit; `None` if it is not a JSON array.
+pub(crate) fn items(array: &[u8]) -> Option<Vec<Range<usize>>> {
+    Cursor::read(array, |cursor| {
+        let mut items = Vec::new();
+        cursor.array(|cursor| {
+            let item = cursor.skip()?;
+            if items.len() <= MAX_BATCH {
+                items.push(item);
+            }
+            Some(())
+        })?;
+        Some(items)
+    })
+}
+
+/// Decodes a value that [`find`] located.
+pub(crate) fn scalar(value: &[u8]) -> Scalar<'_> {
+    let text = match value {
+        b"null" => return Scalar::Null,
+        b"true" => return Scalar::Boolean("true"),
+        b"false" => return Scalar::Boolean("false"),
+        [b'{' | b'[', ..] => None,
+        [b'"', ..] if value.contains(&b'\\') => serde_json::from_slice(value).ok().map(Cow::Owned),
+        [b'"', plain @ .., b'"'] | plain => str::from_utf8(plain).ok().map(Cow::Borrowed),
+    };
+    text.map_or(Scalar::Other, Scalar::Text)
+}
+
+/// `object` with the JSON text `value` at `path` and its other bytes as they were; `None` if that cannot be.
+pub(crate) fn with_value(object: &[u8], path: &[String], value: &[u8]) -> Option<Vec<u8>> {
+    let Some((key, rest)) = path.split_first() else { return Some(value.to_vec()) };
+    let (gap, filling) = match find(object, &[vec![key.clone()]])?.pop()? {
+        Found::At(range) => (range.clone(), with_value(&object[range], rest, value)?),
+        Found::Missing if opening(object) == Some(b'{') => {
+            let start = object.iter().position(|&byte| byte == b'{')? + 1;
+            let comma: &[u8] = if opening(&object[start..]) == Some(b'}') { b"" } else { b"," };
+            let key = serde_json::to_vec(key).ok()?;
+            (start..start, [&key[..], b":", &with_value(b"{}", rest, value)?, comma].concat())
+        }
+        _ => return None,
+    };
+    Some([&object[..gap.start], &filling, &object[gap.end..]].concat())
+}
+
+/// Follows all paths at once. A set of paths has a bit for each.
+struct Search<'a> {
+    paths: &'a [Path],
+    found: Vec<Found>,
+}
+
+impl Search<'_> {
+    /// Reads the next value, into which the paths in `wanted` lead after `depth` keys.
+    fn value(&mut self, cursor: &mut Cursor, wanted: u64, depth: usize) -> Option<Range<usize>> {
+        if wanted == 0 || !cursor.is_at_object() {
+            return cursor.skip();
+        }
+        let mut seen = 0;
+        cursor.object(|cursor, key| {
+            let (ending, deeper) = self.through(key, wanted, depth);
+            let matched = ending | deeper;
+            if seen & matched != 0 {
+                self.note(matched, &Found::Twice);
+                return cursor.skip().map(drop);
+            }
+            seen |= matched;
+            let range = self.value(cursor, deeper, depth + 1)?;
+            self.note(ending, &Found::At(range));
+            Some(())
+        })
+    }
+
+    /// Those of `wanted` that end at `key`, which is still in its quotes, and those that go on through it.
+    fn through(&self, key: &[u8], wanted: u64, depth: usize) -> (u64, u64) {
+        let decoded = key.contains(&b'\\').then(|| scalar(key));
+        let key = match &decoded {
+            None => &key[1..key.len() - 1],
+            Some(Scalar::Text(text)) => text.as_bytes(),
+            Some(_) => return (0, 0),
+        };
+        let (mut ending, mut deeper) = (0, 0);
+        for (index, path) in self.paths.iter().enumerate() {
+            if path.get(depth).is_some_and(|step| step.as_bytes() == key) {
+                *if path.len() == depth + 1 { &mut ending } else { &mut deeper } |= 1 << index;
+            }
+        }
+        (ending & wanted, deeper & wanted)
+    }
+
+    fn note(&mut self, mut paths: u64, found: &Found) {
+        while paths != 0 {
+            self.found[paths.trailing_zeros() as usize] = found.clone();
+            paths &= paths - 1;
+        }
+    }
+}
