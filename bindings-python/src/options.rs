@@ -59,8 +59,10 @@ impl<'a, 'py> Options<'a, 'py> {
         expected: &str,
         convert: impl FnOnce(&Bound<'py, PyAny>) -> PyResult<T>,
     ) -> PyResult<Option<T>> {
-        let Some(given) = self.0 else { return Ok(None) };
-        let Some(value) = given.get_item(name)?.filter(|value| !value.is_none()) else { return Ok(None) };
+        // A call has few options, and scanning them is quicker than making a Python string to look up.
+        let found =
+            self.0.into_iter().flatten().find(|(key, _)| key.extract().is_ok_and(|key: &str| key == name));
+        let Some((_, value)) = found.filter(|(_, value)| !value.is_none()) else { return Ok(None) };
         convert(&value).map(Some).or_else(|_| {
             let found = value.get_type().name()?;
             Err(ConfigError::new_err(format!("`{name}` must be {expected}; this {found} does not fit")))
