@@ -1,5 +1,6 @@
 import type { Picked } from "./native";
 
+type Values = (string | undefined)[];
 type HeaderText = string | Uint8Array;
 type HeaderValue = HeaderText | number | readonly HeaderText[] | null | undefined;
 
@@ -22,8 +23,19 @@ export class HeaderPicker {
   }
 
   pick(headers: RequestHeaders): Picked {
+    let lines = "";
+    // No server passes a line feed on. One from elsewhere stays a control character, within its own header.
+    for (const value of this.values(headers)) {
+      lines +=
+        value === undefined ? "\n" : `=${value.includes("\n") ? value.replaceAll("\n", "\r") : value}\n`;
+    }
+    return lines;
+  }
+
+  /** In the order of the names. A repeated header is joined, as Node, Fetch and WSGI join it. */
+  values(headers: RequestHeaders): Values {
     if (typeof headers !== "object" || headers === null) throw misuse();
-    const picked: Picked = [];
+    const picked: Values = new Array(this.#places.size);
     if (!(Symbol.iterator in headers)) {
       for (const name of Object.keys(headers)) {
         const place = this.#place(name);
@@ -53,7 +65,7 @@ const framing = new HeaderPicker(["content-length", "transfer-encoding"]);
 
 /** @internal The body's length by the headers: 0 if they announce none, `null` if it comes in chunks. */
 export function announcedLength(headers: RequestHeaders): number | null {
-  const [length, chunked] = framing.pick(headers);
+  const [length, chunked] = framing.values(headers);
   return chunked === undefined ? Number(length ?? 0) : null;
 }
 
@@ -61,16 +73,14 @@ function isFlat(headers: object): headers is readonly string[] {
   return Array.isArray(headers) && typeof headers[0] === "string";
 }
 
-function add(picked: Picked, place: number, value: HeaderValue): void {
+function add(picked: Values, place: number, value: HeaderValue): void {
   if (value == null) return;
   if (Array.isArray(value)) {
     for (const one of value) add(picked, place, one);
     return;
   }
   const earlier = picked[place];
-  if (earlier === undefined) picked[place] = toText(value);
-  else if (typeof earlier === "string") picked[place] = [earlier, toText(value)];
-  else earlier.push(toText(value));
+  picked[place] = earlier === undefined ? toText(value) : `${earlier}, ${toText(value)}`;
 }
 
 function toText(value: unknown): string {

@@ -7,8 +7,8 @@ declare const of: unique symbol;
 export type Handle<Name extends string> = { readonly [of]: Name };
 
 export type Pairs = [name: string, value: string][];
-/** The values of each of a source's `headerNames`, in that order. */
-export type Picked = (string | string[] | undefined)[];
+/** A line for each of a source's `headerNames`, in that order: `=` and the value, or nothing if it is absent. */
+export type Picked = string;
 export type Scope = Handle<"source"> | string;
 /** Options that `checkOptions` has passed. */
 export type Settings = object;
@@ -58,8 +58,8 @@ export interface VerdictData {
   log?: LogLine;
 }
 
-/** The usual verdict of `judge`: one verified event that is the whole body. */
-export type Sole = [id: string, type: string | null, details: string, secretIndex: number | null];
+/** The usual verdict of `judge`, one event that is the whole body: id, type, secret index and details, between NULs. */
+export type Sole = string;
 
 export interface JobData {
   id: number;
@@ -104,7 +104,15 @@ interface Native {
 
   generateSecret(): string;
   createSource(profile: Handle<"profile">, settings: Settings): SourceData;
-  judge(source: Handle<"source">, body: Buffer, headers: Picked, options?: Settings): Sole | VerdictData;
+  judge(
+    source: Handle<"source">,
+    body: Buffer,
+    headers: Picked,
+    url?: string,
+    method?: string,
+    secret?: string,
+    now?: number,
+  ): Sole | VerdictData;
   verifiedReply(source: Handle<"source">): ReplyData;
   decide(source: Handle<"source">, event: EventData, storedDigest: string | null): VerdictData;
   defer(source: Handle<"source">): VerdictData;

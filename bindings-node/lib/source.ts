@@ -7,7 +7,7 @@ import { check, checkOptions, flag, number, type Rule, type Rules, text, textByN
 import { type Profile, profileHandle } from "./profile";
 import { Delivery } from "./reply";
 import type { Conflict, Deferred, Duplicate, Gone, Judgement, Unavailable, Verified } from "./verdict";
-import { EventVerdict, toVerdict } from "./verdict";
+import { soleVerdict, toVerdict } from "./verdict";
 
 export interface SourceOptions {
   /** The signing secret, or the public key, exactly as the sender shows it. */
@@ -127,18 +127,16 @@ export class Source {
 
   /** Judges a delivery with no store. A forged one does not throw: check the verdict's `kind`. */
   judge(body: RequestBody, headers: RequestHeaders, options?: JudgeOptions): Judgement {
-    const settings = options && checkOptions("judge", options, JUDGE_RULES);
+    const { url, method, secret, now } = checkOptions("judge", options, JUDGE_RULES);
     const bytes = requestBytes(body, headers);
     if (bytes.length > this.maxBody) return toVerdict(native.tooLarge(this.#handle));
     // The caller's buffer may change later; the event keeps what was verified.
     const copy = Buffer.allocUnsafe(bytes.length);
     copy.set(bytes);
-    const judged = native.judge(this.#handle, copy, this.#picker.pick(headers), settings);
-    if (!Array.isArray(judged)) return toVerdict(judged);
-
-    const event = new Event({ id: judged[0], type: judged[1] ?? undefined, body: copy, details: judged[2] });
+    const judged = native.judge(this.#handle, copy, this.#picker.pick(headers), url, method, secret, now);
+    if (typeof judged !== "string") return toVerdict(judged);
     this.#verifiedReply ??= native.verifiedReply(this.#handle);
-    return new EventVerdict("verified", this.#verifiedReply, [event], false, judged[3]);
+    return soleVerdict(judged, copy, this.#verifiedReply);
   }
 
   /**

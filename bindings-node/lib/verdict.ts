@@ -1,6 +1,6 @@
 import { ConfigError } from "./errors";
 import { Event } from "./event";
-import type { ReplyData, VerdictData } from "./native";
+import type { ReplyData, Sole, VerdictData } from "./native";
 import { Reply } from "./reply";
 
 /** What became of a delivery. Narrow it on `kind`; whatever that is, answer with `reply`. */
@@ -86,6 +86,17 @@ export function toVerdict<Expected extends Verdict>(data: VerdictData): Expected
   return verdict as unknown as Expected;
 }
 
+/** @internal It avoids `split`, which calls into V8's runtime. */
+export function soleVerdict(sole: Sole, body: Buffer, reply: ReplyData): Verified {
+  const afterId = sole.indexOf("\0");
+  const afterType = sole.indexOf("\0", afterId + 1);
+  const afterIndex = sole.indexOf("\0", afterType + 1);
+  const type = sole.slice(afterId + 1, afterType) || undefined;
+  const index = sole.slice(afterType + 1, afterIndex);
+  const event = new Event({ id: sole.slice(0, afterId), type, body, details: sole.slice(afterIndex + 1) });
+  return new EventVerdict("verified", reply, [event], false, index ? Number(index) : null);
+}
+
 class BareVerdict<Kind extends string> implements Answer<Kind> {
   readonly kind: Kind;
   readonly status: number;
@@ -105,8 +116,7 @@ class BareVerdict<Kind extends string> implements Answer<Kind> {
   }
 }
 
-/** @internal */
-export class EventVerdict<Kind extends string> extends BareVerdict<Kind> implements Carrier<Kind> {
+class EventVerdict<Kind extends string> extends BareVerdict<Kind> implements Carrier<Kind> {
   readonly events: readonly Event[];
   readonly secretIndex: number | null;
   readonly #batched: boolean;

@@ -1,14 +1,15 @@
 //! A request, from the parts that JavaScript picked.
 
+use std::borrow::Cow;
 use std::time::SystemTime;
 
 use bytes::Bytes;
 use hookonce_core::{Request, Source};
-use napi::Either;
 use napi_derive::napi;
 
-/// The values of each of the source's `header_names`, in that order.
-pub type Picked = Vec<Option<Either<String, Vec<String>>>>;
+/// A line for each of the source's `header_names`, in that order: `=` and the value, or nothing if it is
+/// absent. One string crosses several times faster than an array of them.
+pub type Picked = String;
 
 #[napi(object, object_to_js = false)]
 #[derive(Default)]
@@ -26,15 +27,10 @@ pub fn with_request<T>(
     options: Option<RequestOptions>,
     call: impl FnOnce(&Request) -> T,
 ) -> T {
-    let mut values = Vec::with_capacity(picked.len());
-    for (name, value) in source.header_names().iter().zip(picked) {
-        match value {
-            None => {}
-            Some(Either::A(one)) => values.push((name, wire_bytes(one))),
-            Some(Either::B(many)) => values.extend(many.into_iter().map(|one| (name, wire_bytes(one)))),
-        }
-    }
-    let headers: Vec<_> = values.iter().map(|(name, value)| (name.as_str(), value.as_slice())).collect();
+    let lines = source.header_names().iter().zip(picked.split('\n'));
+    let values: Vec<_> =
+        lines.filter_map(|(name, line)| Some((name, wire_bytes(line.strip_prefix('=')?)))).collect();
+    let headers: Vec<_> = values.iter().map(|(name, value)| (name.as_str(), &**value)).collect();
     let options = options.unwrap_or_default();
     call(&Request {
         body,
@@ -53,9 +49,9 @@ pub fn clock() -> f64 {
 
 /// Node and Fetch give a header's bytes one to a character. Text with a wider character was decoded by
 /// someone else, and goes back to UTF-8.
-fn wire_bytes(value: String) -> Vec<u8> {
+fn wire_bytes(value: &str) -> Cow<'_, [u8]> {
     if value.is_ascii() {
-        return value.into_bytes();
+        return value.as_bytes().into();
     }
-    value.chars().map(u8::try_from).collect::<Result<_, _>>().unwrap_or_else(|_| value.into_bytes())
+    value.chars().map(u8::try_from).collect::<Result<_, _>>().unwrap_or(value.as_bytes().into())
 }

@@ -53,9 +53,9 @@ pub struct DeliveryData {
     pub url: Option<String>,
 }
 
-/// The usual verdict, one verified event that is the whole body, in the fewest values: id, type, details and
-/// the secret's index.
-type Sole = (String, Option<String>, String, Option<u32>);
+/// The usual verdict, one verified event that is the whole body, as one string: the id, the type, the secret's
+/// index and the details, between NULs. None of them can hold one, and an absent one is empty.
+type Sole = String;
 
 #[napi]
 pub fn generate_secret() -> String {
@@ -87,24 +87,30 @@ pub fn create_source(profile: &External<Profile>, settings: SourceSettings) -> R
     })
 }
 
-/// `body` is a copy that the event will own, and that no other thread can reach.
+/// `body` is a copy that the event will own, and that no other thread can reach. The options come
+/// one by one, as reading an object's properties is slow.
 #[napi(catch_unwind)]
 pub fn judge(
     source: &External<Source>,
     body: &[u8],
     headers: Picked,
-    options: Option<RequestOptions>,
+    url: Option<String>,
+    method: Option<String>,
+    secret: Option<String>,
+    now: Option<f64>,
 ) -> Result<Either<Sole, VerdictData>> {
     // SAFETY: the argument keeps the buffer alive and in place until the result has been converted, no
     // JavaScript runs until then, and neither the core nor the conversion (which copies) retains a slice.
     let lent = Bytes::from_static(unsafe { &*std::ptr::from_ref(body) });
+    let options = Some(RequestOptions { url, method, secret, now });
     let verdict = with_request(source, lent, headers, options, |request| source.judge(request));
     Ok(match verdict.map_err(config)? {
-        Verdict::Verified(Verified { mut events, batched: false, secret_index }) if matches!(&events[..], [event] if std::ptr::eq(&*event.body, body)) =>
+        Verdict::Verified(Verified { events, batched: false, secret_index }) if matches!(&events[..], [event] if std::ptr::eq(&*event.body, body)) =>
         {
-            let event = events.swap_remove(0);
-            let details = details(&event);
-            Either::A((event.id, event.event_type, details, secret_index.map(|index| index as u32)))
+            let event = &events[0];
+            let index = secret_index.map(|index| index.to_string()).unwrap_or_default();
+            let event_type = event.event_type.as_deref().unwrap_or_default();
+            Either::A([&event.id, event_type, &index, &details(event)].join("\0"))
         }
         verdict => Either::B(VerdictData::new(source, verdict)),
     })

@@ -64,6 +64,15 @@ describe("headers", () => {
     assert.equal(alkax.judge(body, [...pairs, ["X-Alkax-Event-Id", "evt_2"]]).reason, "malformed_header");
   });
 
+  test("cannot smuggle one another in behind a line feed", () => {
+    const { "x-alkax-signature": signature, ...rest } = headers;
+    assert.equal(
+      alkax.judge(body, { ...rest, "x-alkax-event-id": `evt_1\n=${signature}` }).reason,
+      "missing_header",
+    );
+    assert.equal(algebraix.judge(body, { "x-webhook-id": "a\nb" }).reason, "malformed_id");
+  });
+
   test("of another kind are a TypeError", () => {
     for (const wrong of [undefined, null, "text", [1, 2]])
       assert.throws(() => alkax.judge(body, wrong), TypeError);
