@@ -157,6 +157,11 @@ export class Inbox {
     return toStats(JSON.parse(await this.#ask("stats", toQuery("stats", options, STATS_RULES))));
   }
 
+  /** The figures of `stats` as Prometheus text, to serve as `text/plain; version=0.0.4`. */
+  metrics(): Promise<string> {
+    return dispatch((ticket) => native.metrics(this.#place.handle, ticket));
+  }
+
   /** A page of records, newest first, without their bodies. */
   async list(options?: ListOptions): Promise<EventRecord[]> {
     const page: object[] = JSON.parse(await this.#ask("list", toQuery("list", options, LIST_RULES)));

@@ -97,6 +97,8 @@ export type Setback =
 type Dispatched<Argument> = (inbox: Handle<"inbox">, ticket: number, argument: Argument) => void;
 
 interface Native {
+  runCommand(args: string[]): number;
+
   profiles(): string[];
   builtinProfile(name: string): Handle<"profile">;
   parseProfile(toml: Uint8Array): Handle<"profile">;
@@ -140,6 +142,7 @@ interface Native {
   route(inbox: Handle<"inbox">, source: Scope, type: string | null): number;
   close(inbox: Handle<"inbox">, ticket: number): void;
   stats: Dispatched<Settings>;
+  metrics(inbox: Handle<"inbox">, ticket: number): void;
   list: Dispatched<Settings>;
   get: Dispatched<Settings>;
   retry: Dispatched<Settings>;

@@ -3,6 +3,7 @@
 //! Long-lived things (a source, an inbox, a worker) reach JavaScript as opaque handles. Verdicts and events
 //! reach it as plain data: a handle has a finalizer, which costs more than verifying a small delivery.
 
+pub mod command;
 pub mod errors;
 pub mod event;
 pub mod inbox;

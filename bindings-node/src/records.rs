@@ -30,6 +30,11 @@ pub fn stats(opened: &External<Opened>, ticket: Ticket, query: Query) -> Result<
 }
 
 #[napi]
+pub fn metrics(opened: &External<Opened>, ticket: Ticket) -> Result<()> {
+    dispatch(opened, ticket, Inbox::metrics)
+}
+
+#[napi]
 pub fn list(opened: &External<Opened>, ticket: Ticket, mut query: Query) -> Result<()> {
     let (limit, after) = (query.limit, query.after.take());
     let filter = query.filter()?;

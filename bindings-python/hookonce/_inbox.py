@@ -162,6 +162,10 @@ class Inbox:
         stats: Stats = json.loads(self._native.stats(filters))
         return stats
 
+    def metrics(self) -> str:
+        """The figures of `stats` as Prometheus text, to serve as `text/plain; version=0.0.4`."""
+        return self._native.metrics()
+
     def list(self, **filters: Unpack[Page]) -> builtins.list[Record]:
         """Up to `limit` (100) records, newest first. `after=record.cursor` gives the next page."""
         return [Record(**fields) for fields in json.loads(self._native.list(filters))]

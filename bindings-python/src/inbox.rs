@@ -112,6 +112,10 @@ impl Inbox {
         json(serde_json::to_string(&filters.py().detach(|| self.0.stats(&filter)).map_err(inbox_error)?))
     }
 
+    fn metrics(&self, py: Python<'_>) -> PyResult<String> {
+        py.detach(|| self.0.metrics()).map_err(inbox_error)
+    }
+
     fn list(&self, filters: &Bound<'_, PyDict>) -> PyResult<String> {
         let options = Options::new(Some(filters), &[&FILTERS[..], &["limit", "after"]].concat())?;
         let (filter, limit, after) = (filter(&options)?, options.number("limit")?, options.text("after")?);

@@ -1,6 +1,7 @@
 //! The native module of the Python package, `hookonce._native`. It converts values and decides nothing.
 
 mod bell;
+mod command;
 mod errors;
 mod event;
 mod headers;
@@ -17,6 +18,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         bell::Bell,
+        command::run_command,
         errors::{ConfigError, StoreError},
         event::{Event, Job},
         inbox::{Inbox, after_fork_in_child, after_fork_in_parent, before_fork, log_line},
