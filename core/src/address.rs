@@ -22,7 +22,7 @@ pub(crate) fn signed(public_url: Option<&str>, url: Option<&str>) -> Result<Stri
     let (own_base, own_query) = split(url.unwrap_or_default());
     let (mut address, query) = match public_url.map(split) {
         Some((base, query)) => (with_path(base, own_base), own_query.or(query)),
-        None if own_base.contains("://") => (own_base.to_owned(), own_query),
+        None if own_base.starts_with("http") => (own_base.to_owned(), own_query),
         None => refuse!(
             "this sender signs the URL: give the source a public_url (the address that the sender was given), \
              or pass the request's whole url"

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use data_encoding::HEXLOWER;
+use data_encoding::{BASE64, HEXLOWER};
 use serde::Deserialize;
 
 use crate::field::Field;
@@ -34,12 +34,29 @@ pub(crate) struct Handshake {
     /// Fields whose HMAC, in hex, joins that object.
     #[serde(default)]
     pub hmac_json: BTreeMap<String, Field>,
+    /// A named function that answers the value of the one field in `when`, signed or not.
+    pub answer: Option<Function>,
 }
 
-/// The answer, if the request is a handshake. `key` is the one that verified it.
-pub(crate) fn answer(view: &View, proved: bool, key: Option<&Key>) -> Option<Result<Reply, Rejection>> {
-    let mut allowed = view.spec.handshake.iter().filter(|handshake| proved || handshake.unsigned);
-    allowed.find(|handshake| handshake.matches(view)).map(|handshake| handshake.reply(view, key))
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Function {
+    StandardWebhooks,
+}
+
+/// The answer to a handshake that needs no proof. `key` is the source's first.
+pub(crate) fn before_proof(view: &View, key: Option<&Key>) -> Option<Result<Reply, Rejection>> {
+    // A request that carries a signature has it checked first, unless the answer is safe for anyone.
+    let is_open = |handshake: &&Handshake| {
+        handshake.answer.is_some() || (handshake.unsigned && !matches!(view.signature_text(), Ok(Some(_))))
+    };
+    let handshake = view.spec.handshake.iter().filter(is_open).find(|handshake| handshake.matches(view))?;
+    Some(handshake.reply(view, key))
+}
+
+/// The answer, if a proved request is a handshake. `key` is the one that verified it.
+pub(crate) fn after_proof(view: &View, key: Option<&Key>) -> Option<Result<Reply, Rejection>> {
+    Some(view.spec.handshake.iter().find(|handshake| handshake.matches(view))?.reply(view, key))
 }
 
 impl Handshake {
@@ -83,6 +100,11 @@ impl Handshake {
             None if object.is_empty() => Reply::new(status, PLAIN_TEXT, ""),
             None => Reply::new(status, "application/json", serde_json::Value::Object(object).to_string()),
         };
+        if let Some((Function::StandardWebhooks, field)) = self.answer.as_ref().zip(self.when.keys().next()) {
+            reply
+                .headers
+                .push(("webhook-challenge-response".to_owned(), endpoint_verification(view, field, key)?));
+        }
         reply.headers.push(("x-content-type-options".to_owned(), "nosniff".to_owned()));
         Ok(reply)
     }
@@ -104,4 +126,15 @@ fn hmac(view: &View, field: &Field, key: Option<&Key>) -> Result<String, Rejecti
     let tag = key.filter(|_| plain).and_then(|key| key.tag(&[text.as_bytes()]));
     tag.map(|tag| HEXLOWER.encode(&tag))
         .ok_or_else(|| Reason::MalformedBody.because(format!("{field} is not a plain token")))
+}
+
+/// Standard Webhooks signs the challenge with a derived key, which signs no delivery: anyone may be answered.
+fn endpoint_verification(view: &View, field: &Field, key: Option<&Key>) -> Result<String, Rejection> {
+    let text = challenge(view, field)?;
+    match key.and_then(|key| Key::sha256(&key.tag(&["wev-v1"])?).tag(&[text.as_bytes()])) {
+        Some(tag) => Ok(format!("v1,{}", BASE64.encode(&tag))),
+        None => {
+            Err(Reason::MalformedHeader.because(format!("{field} can be answered only with a shared secret")))
+        }
+    }
 }

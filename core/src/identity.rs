@@ -1,5 +1,6 @@
 //! Which event a body is, and of what type: a profile's `[event]`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use data_encoding::HEXLOWER;
@@ -30,6 +31,9 @@ pub(crate) struct Identity {
     pub reason: Option<String>,
     #[serde(default, rename = "type")]
     pub event_type: Fields,
+    /// Fields and values: where a field has its value, that value is the type.
+    #[serde(default)]
+    pub type_if: BTreeMap<Field, String>,
     pub batch: Option<Batch>,
     /// The headers that an event keeps.
     #[serde(default)]
@@ -107,7 +111,7 @@ impl Identity {
     pub fn identify(&self, view: &View) -> Result<(String, Option<Window>), Rejection> {
         let key = match &self.id {
             Id::Fields(fields) => self.read(view, &fields.0)?,
-            Id::Digest => Some(self.digest(view)),
+            Id::Digest => self.digest(view)?,
             Id::None => None,
         };
         Ok(match (key, self.window) {
@@ -119,17 +123,31 @@ impl Identity {
 
     /// The type's parts, joined by dots. An unusable type is no type: the event is kept either way.
     pub fn event_type(&self, view: &View) -> Option<String> {
+        let special = self
+            .type_if
+            .iter()
+            .find(|(field, value)| matches!(view.get(field), Ok(Some(text)) if text == **value));
+        if let Some((_, value)) = special {
+            return is_name(value, MAX_TYPE).then(|| value.clone());
+        }
         let mut text = String::new();
         for field in &self.event_type.0 {
             match view.name(field) {
                 Ok(Some(part)) if !part.is_empty() => {
                     text.extend([if text.is_empty() { "" } else { "." }, &part])
                 }
-                Ok(_) if field.optional => {}
+                Ok(_) | Err(Flaw::NotJson) if field.optional => {}
                 _ => return None,
             }
         }
         is_name(&text, MAX_TYPE).then_some(text)
+    }
+
+    /// Where a type has parts, `issues` and `issues.opened` match each other: a filter that names more or fewer
+    /// parts than a delivery has must not drop it.
+    pub fn is_of_type(&self, name: &str, wanted: &str) -> bool {
+        let extends = |long: &str, short| long.strip_prefix(short).is_some_and(|rest| rest.starts_with('.'));
+        name == wanted || (self.event_type.0.len() > 1 && (extends(name, wanted) || extends(wanted, name)))
     }
 
     fn read(&self, view: &View, fields: &[Field]) -> Result<Option<String>, Rejection> {
@@ -170,7 +188,14 @@ impl Identity {
         Ok(Some(id))
     }
 
-    fn digest(&self, view: &View) -> String {
+    fn digest(&self, view: &View) -> Result<Option<String>, Rejection> {
+        // The profile's reason holds for the payloads that it describes, and for no other.
+        if self.batch.is_some() && view.document.len() == view.request.body.len() {
+            return Ok(None);
+        }
+        if let Some(field) = self.event_type.0.first().filter(|field| view.get(field) == Err(Flaw::NotJson)) {
+            return Err(Flaw::NotJson.rejection(field, Reason::MalformedBody));
+        }
         let omitted = match self.digest_omits.as_ref().map(Field::first) {
             Some(Place::Json(path)) => view.locate(path).ok().flatten().unwrap_or_default(),
             _ => 0..0,
@@ -178,7 +203,7 @@ impl Identity {
         let hash = Sha256::new()
             .chain_update(&view.document[..omitted.start])
             .chain_update(&view.document[omitted.end..]);
-        HEXLOWER.encode(&hash.finalize())
+        Ok(Some(HEXLOWER.encode(&hash.finalize())))
     }
 }
 

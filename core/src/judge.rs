@@ -40,11 +40,7 @@ impl Source {
         if view.request.body.len() > self.max_body() {
             return Ok(self.too_large().into());
         }
-        let has_unsigned_handshake = view.spec.handshake.iter().any(|handshake| handshake.unsigned);
-        if has_unsigned_handshake
-            && !matches!(view.signature_text(), Ok(Some(_)))
-            && let Some(reply) = handshake::answer(view, false, None)
-        {
+        if let Some(reply) = handshake::before_proof(view, verifiers.first().map(|verifier| &verifier.key)) {
             return Ok(Verdict::Challenge(reply?).into());
         }
         self.check_headers(view)?;
@@ -56,10 +52,11 @@ impl Source {
             (_, Some(signature)) => Some(signature.verify(view, verifiers)?),
             (_, None) => None,
         };
-        if let Some((timestamp, tolerance)) = view.spec.timestamp.as_ref().zip(self.0.tolerance) {
-            timestamp.check(view, tolerance)?;
+        // Its form is checked with no window too: where nothing separates the time from the body, it is the boundary.
+        if let Some(timestamp) = view.spec.timestamp.as_ref().filter(|_| verifier.is_some()) {
+            timestamp.check(view, self.0.tolerance.unwrap_or(f64::INFINITY))?;
         }
-        if let Some(reply) = handshake::answer(view, true, verifier.map(|verifier| &verifier.key)) {
+        if let Some(reply) = handshake::after_proof(view, verifier.map(|verifier| &verifier.key)) {
             return Ok(Verdict::Challenge(reply?).into());
         }
         Ok(self.gather(view, verifier.map(|verifier| verifier.secret_index)))
@@ -146,11 +143,8 @@ impl Source {
     }
 
     fn wants(&self, event: &Event) -> bool {
-        self.0
-            .types
-            .as_ref()
-            .zip(event.event_type.as_ref())
-            .is_none_or(|(wanted, name)| wanted.contains(name))
+        let Some((wanted, name)) = self.0.types.as_ref().zip(event.event_type.as_ref()) else { return true };
+        wanted.iter().any(|wanted| self.spec().event.is_of_type(name, wanted))
     }
 
     /// The source's prepared keys, or those of the request's own secret.

@@ -4,6 +4,7 @@
 //! secrets, and [`Source::judge`] turns a [`Request`] into a [`Verdict`]. `judge.rs` holds a delivery's whole way.
 
 mod address;
+mod diagnose;
 mod error;
 mod event;
 mod field;
@@ -30,6 +31,7 @@ mod verdict;
 mod view;
 
 pub use bytes::Bytes;
+pub use diagnose::Finding;
 pub use error::ConfigError;
 pub use event::{Event, Window};
 pub use options::SourceOptions;

@@ -36,3 +36,7 @@ pub const MAX_PERIOD: f64 = 100.0 * 365.0 * 86_400.0;
 pub const MAX_STORE_TIMEOUT: Duration = Duration::from_secs(5);
 /// The latest `now`, in Unix seconds: the year 5138. A larger number is a time in milliseconds.
 pub const MAX_NOW: f64 = 1e11;
+/// Bytes that `diagnose` hashes for one kind of mistake. A large body gets fewer tries, and at least one.
+pub const DIAGNOSIS_BUDGET: usize = 64 << 20;
+/// The largest body that `diagnose` writes out in other JSON styles.
+pub const MAX_RESERIALIZED: usize = 1 << 20;

@@ -14,29 +14,33 @@ pub(crate) fn same(offered: &[u8], token: &str) -> bool {
     Sha256::digest(offered).ct_eq(&Sha256::digest(token)).into()
 }
 
-/// Looks for `token` in the profile's own header, as Bearer, as the Basic password, and as `?token=`.
 pub(crate) fn verify(view: &View, token: &str) -> Result<(), Rejection> {
-    let request = view.request;
-    let own = view.spec.token_header.as_ref().and_then(|name| request.header(name)).map(Vec::from);
-    // Node keeps only the first of repeated Authorization headers.
-    let authorization = request.values(AUTHORIZATION).next().and_then(credential);
-    let mut query = form_urlencoded::parse(request.query().unwrap_or_default().as_bytes());
-    let in_query = query.find(|(name, _)| name == "token").map(|(_, value)| value.into_owned().into_bytes());
-    let offered = [own, authorization, in_query];
-    if offered.iter().flatten().any(|offered| same(offered, token)) {
+    if offered(view).any(|offered| same(&offered, token)) {
         return Ok(());
     }
-    Err(Reason::BadToken.because(match (offered.iter().any(Option::is_some), &view.spec.token_header) {
-        (true, _) => "the request's token is not this source's".to_owned(),
-        (false, Some(name)) => format!("header `{name}` is missing"),
-        (false, None) => {
+    Err(Reason::BadToken.because(match (offered(view).next(), &view.spec.token_header) {
+        (Some(_), _) => "the request's token is not this source's".to_owned(),
+        (None, Some(name)) => format!("header `{name}` is missing"),
+        (None, None) => {
             "the request has no Bearer token, Basic password or ?token= (which needs its url)".to_owned()
         }
     }))
 }
 
-fn credential(header: &[u8]) -> Option<Vec<u8>> {
-    let (scheme, value) = str::from_utf8(header).ok()?.split_once(' ')?;
+/// The tokens in the profile's own header, as Bearer or the Basic password, and as `?token=`.
+pub(crate) fn offered(view: &View) -> impl Iterator<Item = Vec<u8>> {
+    let request = view.request;
+    let own = view.spec.token_header.as_ref().and_then(|name| request.header(name)).map(Vec::from);
+    // Node keeps only the first of repeated Authorization headers, and Fetch joins them.
+    let first =
+        request.values(AUTHORIZATION).next().and_then(|value| str::from_utf8(value).ok()?.split(", ").next());
+    let mut query = form_urlencoded::parse(request.query().unwrap_or_default().as_bytes());
+    let in_query = query.find(|(name, _)| name == "token").map(|(_, value)| value.into_owned().into_bytes());
+    [own, first.and_then(credential), in_query].into_iter().flatten()
+}
+
+fn credential(header: &str) -> Option<Vec<u8>> {
+    let (scheme, value) = header.split_once(' ')?;
     let value = value.trim_ascii().as_bytes();
     if scheme.eq_ignore_ascii_case("basic") {
         let pair = BASE64.decode(value).ok()?;

@@ -156,6 +156,11 @@ fn handshakes(spec: &Spec) -> Checked {
             "handshake",
             "`when` is empty, so every event would be taken for a handshake",
         )?;
+        forbid(
+            handshake.answer.is_some() && (handshake.when.len() != 1 || !handshake.hmac_json.is_empty()),
+            "handshake",
+            "`answer` takes one field in `when`, and no `hmac_json`",
+        )?;
         let has_json = !handshake.echo_json.is_empty() || !handshake.hmac_json.is_empty();
         forbid(
             handshake.echo.is_some() && has_json,

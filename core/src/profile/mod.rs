@@ -3,6 +3,8 @@
 mod check;
 mod load;
 mod spec;
+#[cfg(test)]
+mod table;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};

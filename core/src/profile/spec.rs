@@ -97,6 +97,7 @@ impl Spec {
         add("event.id_copy", &mut self.event.id_copy.iter());
         add("event.digest_omits", &mut self.event.digest_omits.iter());
         add("event.type", &mut self.event.event_type.0.iter());
+        add("event.type_if", &mut self.event.type_if.keys());
         add("handshake", &mut self.handshake.iter().flat_map(Handshake::fields));
         fields
     }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use hookonce_core::{Profile, Request, Source, SourceOptions};
+use hookonce_core::{
+    Admission, Bytes, Delivery, Profile, Request, SignOptions, Source, SourceOptions, Verdict, Verified,
+};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -91,4 +93,42 @@ pub fn conformance() -> Vec<Case> {
         .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
         .flat_map(|path| read(&path))
         .collect()
+}
+
+pub const NOW: f64 = 1_800_000_000.0;
+pub const SECRET: &str = "a-secret-for-tests";
+
+pub fn source(profile: &str, options: SourceOptions) -> Source {
+    Source::new(Profile::builtin(profile).unwrap(), options).unwrap()
+}
+
+pub fn with_secret() -> SourceOptions {
+    SourceOptions { secret: Some(SECRET.into()), ..SourceOptions::default() }
+}
+
+pub fn unsigned() -> SourceOptions {
+    SourceOptions { unsigned: true, ..SourceOptions::default() }
+}
+
+pub fn sign(source: &Source, body: impl Into<Bytes>) -> Delivery {
+    source.sign(body.into(), &SignOptions { now: NOW, ..SignOptions::default() }).unwrap()
+}
+
+pub fn admit(source: &Source, delivery: &Delivery, secret: Option<&str>) -> Admission {
+    let headers: Vec<_> =
+        delivery.headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes())).collect();
+    let (body, url) = (delivery.body.clone(), delivery.url.as_deref());
+    source.admit(&Request { body, headers: &headers, url, method: None, secret, now: NOW }).unwrap()
+}
+
+pub fn verified(source: &Source, delivery: &Delivery) -> Verified {
+    match admit(source, delivery, None).verdict {
+        Verdict::Verified(verified) => verified,
+        other => panic!("{source:?}: {other:?}"),
+    }
+}
+
+/// A rejection's reason, or else the verdict's kind.
+pub fn outcome(verdict: &Verdict) -> &'static str {
+    if let Verdict::Rejected(rejection) = verdict { rejection.reason.code() } else { verdict.kind() }
 }

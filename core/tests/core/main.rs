@@ -2,3 +2,10 @@
 
 mod cases;
 mod conformance;
+mod diagnose;
+mod judge;
+mod options;
+mod profile;
+mod published;
+mod sign;
+mod store;

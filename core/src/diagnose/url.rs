@@ -1,0 +1,43 @@
+//! Differences between the URL that was checked and the one that the sender signed.
+
+use super::{Finding, Inquiry, finding};
+use crate::address;
+use crate::error::quoted;
+
+/// Good for a guess, though never trusted for a verdict.
+pub(super) const HOST_HEADERS: [&str; 2] = ["x-forwarded-host", "host"];
+
+pub(super) fn cause(inquiry: &Inquiry) -> Option<Finding> {
+    let (base, query) = address::split(inquiry.url);
+    let own =
+        inquiry.request.url.map(|url| address::split(url).0).and_then(|url| url.parse::<http::Uri>().ok());
+    let checked = address::parse(base)?;
+    let mut hosts = vec![checked.authority()?.to_string()];
+    hosts.extend(own.iter().filter_map(|own| Some(own.authority()?.to_string())));
+    hosts.extend(
+        HOST_HEADERS.iter().filter_map(|name| String::from_utf8(inquiry.request.header(name)?.into()).ok()),
+    );
+    hosts.push(hosts[0].strip_prefix("www.").map_or_else(|| format!("www.{}", hosts[0]), str::to_owned));
+    let paths = [checked.path()].into_iter().chain(own.iter().map(http::Uri::path));
+    let paths: Vec<_> =
+        paths.flat_map(|path| ["", "/"].map(|end| [path.trim_end_matches('/'), end].concat())).collect();
+
+    let origins = hosts.iter().flat_map(|host| ["https", "http"].map(|scheme| format!("{scheme}://{host}")));
+    let origins = origins.flat_map(|origin| [Some(origin.clone()), address::toggle_port(&origin)]).flatten();
+    let bases = origins.flat_map(|origin| paths.iter().map(move |path| format!("{origin}{path}")));
+    let guesses = bases.flat_map(|base| [query.map(|query| format!("{base}?{query}")), Some(base)]).flatten();
+    let signed =
+        guesses.take(inquiry.tries()).find(|url| inquiry.matches(inquiry.request, url, inquiry.verifiers))?;
+
+    // A query may hold a token, so it is never shown.
+    let (signed_base, signed_query) = address::split(&signed);
+    let advice = if signed_query == query {
+        format!("The sender signed {}; set public_url to that.", quoted(signed_base))
+    } else {
+        format!(
+            "The sender signed {} with no query; set public_url to that, and leave out the query that was added on the way.",
+            quoted(signed_base)
+        )
+    };
+    Some(finding("url_mismatch", advice))
+}

@@ -1,0 +1,145 @@
+//! Generates the tables of `docs/senders.md` from the profiles, and tests that the page holds them.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use super::{Profile, Spec, profiles};
+use crate::field::Field;
+use crate::identity::Id;
+use crate::message::{Part, Signs};
+use crate::{Sender, Statuses};
+
+const MARKER: &str =
+    "<!-- Generated from core/profiles. To refresh: UPDATE_DOCS=1 cargo test -p hookonce-core --lib -->\n";
+
+#[test]
+fn the_page_of_senders_is_current() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/senders.md");
+    let page = std::fs::read_to_string(path).unwrap();
+    let (introduction, _) = page.split_once(MARKER).expect("the page has its marker");
+    let current = format!("{introduction}{MARKER}{}", tables());
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(path, current).unwrap();
+    } else {
+        assert!(page == current, "docs/senders.md is stale; {MARKER}");
+    }
+}
+
+fn tables() -> String {
+    let mut table = "\n## The senders\n\n| Profile | Signed | Identity | Replay | On failure | Evidence: signature, identity, retries |\n|---|---|---|---|---|---|\n".to_owned();
+    let mut notes = "\n## What to know about each\n\n| Profile | Type | Notes |\n|---|---|---|\n".to_owned();
+    for name in profiles() {
+        let profile = Profile::builtin(name).unwrap();
+        let (spec, evidence) = (profile.spec(), profile.evidence());
+        let marks = format!("{:?}, {:?}, {:?}", evidence.signature, evidence.identity, evidence.retries)
+            .to_lowercase();
+        let cells = [signed(spec), identity(spec), replay(spec), failure(&spec.sender), marks];
+        writeln!(table, "| `{name}` | {} |", cells.join(" | ")).unwrap();
+
+        let params = spec.params.iter().map(|(name, what)| format!("Needs `params.{name}`: {what}."));
+        let handshake = (!spec.handshake.is_empty()).then(|| "Its handshake is answered.".to_owned());
+        let sentences: Vec<_> =
+            params.chain(evidence.notes.clone()).chain(spec.event.reason.clone()).chain(handshake).collect();
+        writeln!(notes, "| `{name}` | {} | {} |", listed(&spec.event.event_type.0), sentences.join(" "))
+            .unwrap();
+    }
+    table + &notes
+}
+
+fn listed(fields: &[Field]) -> String {
+    if fields.is_empty() {
+        "none".to_owned()
+    } else {
+        fields.iter().map(Field::to_string).collect::<Vec<_>>().join(" + ")
+    }
+}
+
+fn signed(spec: &Spec) -> String {
+    let Some(signature) = &spec.signature else { return "nothing".to_owned() };
+    let body =
+        if matches!(signature.signs, Signs::Twilio) { "form fields or the body's hash" } else { "body" };
+    let named = [
+        (Part::Method, "method"),
+        (Part::Url, "URL"),
+        (Part::Id, "id"),
+        (Part::Timestamp, "time"),
+        (Part::Body, body),
+        (Part::Crc32, "CRC32 of the body"),
+    ];
+    let mut parts: Vec<_> = named
+        .iter()
+        .filter(|(part, _)| signature.signs.has(part))
+        .map(|(_, name)| name.to_string())
+        .collect();
+    match signature.signs.fields() {
+        fields if fields.len() > 2 => parts.push(format!("{} fields", fields.len())),
+        fields => parts.extend(fields.iter().map(Field::to_string)),
+    }
+    let covers_body = signature.signs.has(&Part::Body) || signature.signs.has(&Part::Crc32);
+    format!("{}{}", parts.join(", "), if covers_body { "" } else { "; **not the body**" })
+}
+
+fn identity(spec: &Spec) -> String {
+    let event = &spec.event;
+    let mut text = match &event.id {
+        Id::Fields(fields) => listed(&fields.0),
+        Id::Digest => "digest".to_owned(),
+        Id::None => "**none**: each delivery is new".to_owned(),
+    };
+    text.extend(event.batch.as_ref().map(|_| " of each item"));
+    text.extend(event.id_optional.then_some(", if any"));
+    text.extend(event.window.map(|window| format!(", for {}", period(window))));
+    text
+}
+
+/// What stops a captured delivery from being accepted again.
+fn replay(spec: &Spec) -> String {
+    let event = &spec.event;
+    let signed_id = match &event.id {
+        Id::Fields(fields) => fields.0.iter().all(|field| spec.covers(field)),
+        Id::Digest => spec.signature.as_ref().is_some_and(|signature| signature.signs.has(&Part::Body)),
+        Id::None => false,
+    };
+    let tolerance = spec.timestamp.as_ref().and_then(|timestamp| timestamp.tolerance).map(period);
+    match (signed_id, tolerance, event.window) {
+        (true, Some(tolerance), _) => format!("a duplicate; refused after {tolerance}"),
+        (true, None, None) => "a duplicate".to_owned(),
+        (true, None, Some(window)) => format!("**not bounded** after {}", period(window)),
+        (false, Some(tolerance), _) => format!("refused after {tolerance}"),
+        (false, None, _) => "**not bounded**".to_owned(),
+    }
+}
+
+fn failure(sender: &Sender) -> String {
+    let mut facts = vec![match (sender.attempts, sender.retries_for().map(period)) {
+        (Some(1), _) => "**no retry**".to_owned(),
+        (Some(attempts), Some(time)) => format!("{attempts} attempts within {time}"),
+        (None, Some(time)) => format!("retried for {time}"),
+        _ => "schedule not stated".to_owned(),
+    }];
+    let statuses = |list: &Statuses, what: &str| {
+        (!list.is_empty() && sender.attempts != Some(1)).then(|| what.replace('_', &list.to_string()))
+    };
+    if !sender.final_statuses.is_empty() && !sender.retried.contains(400) {
+        facts.extend(
+            statuses(&sender.retried, "only on _").or(statuses(&sender.final_statuses, "**not on _**")),
+        );
+    } else {
+        facts.extend(statuses(&sender.final_statuses, "not on _"));
+    }
+    facts.extend(statuses(&sender.disabling, "_ disables"));
+    match sender.disable_after {
+        Some(failures) => facts.push(format!("{failures} failures in a row disable")),
+        None => facts.extend(sender.failures_disable().then(|| "lasting failure disables".to_owned())),
+    }
+    facts.extend(sender.resend_horizon.map(|horizon| format!("manual resend for {}", period(horizon))));
+    facts.join("; ")
+}
+
+fn period(length: Duration) -> String {
+    let units = [(86_400.0, 2.0, "d"), (3600.0, 1.0, "h"), (60.0, 2.0, "min")];
+    let seconds = length.as_secs_f64();
+    let (size, _, unit) =
+        units.into_iter().find(|(size, least, _)| seconds >= size * least).unwrap_or((1.0, 0.0, "s"));
+    format!("{} {unit}", (seconds / size * 10.0).round() / 10.0)
+}
