@@ -8,7 +8,14 @@ export type { Logger } from "./logger";
 export { Profile, profiles } from "./profile";
 export type { EventRecord, Filter, SourceStats, State, Stats } from "./records";
 export type { Delivery, Reply } from "./reply";
-export { generateSecret, type JudgeOptions, type SignOptions, Source, type SourceOptions } from "./source";
+export {
+  type Finding,
+  generateSecret,
+  type JudgeOptions,
+  type SignOptions,
+  Source,
+  type SourceOptions,
+} from "./source";
 export type {
   Accepted,
   Challenge,

@@ -1,6 +1,7 @@
 /** The native module's functions and data, as `src/*.rs` defines them. */
 import { loadAddon } from "./addon";
 import { ConfigError, StoreError } from "./errors";
+import type { Finding } from "./source";
 
 declare const of: unique symbol;
 /** A Rust value that JavaScript can only hand back. */
@@ -116,6 +117,8 @@ interface Native {
     now?: number,
   ): Sole | VerdictData;
   verifiedReply(source: Handle<"source">): ReplyData;
+  diagnosisHeaderNames(source: Handle<"source">): string[];
+  diagnose(source: Handle<"source">, body: Uint8Array, headers: Picked, options: Settings): Finding[];
   decide(source: Handle<"source">, event: EventData, storedDigest: string | null): VerdictData;
   defer(source: Handle<"source">): VerdictData;
   unavailable(source: Handle<"source">, message: string): VerdictData;

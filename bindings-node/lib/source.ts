@@ -46,7 +46,7 @@ export interface JudgeOptions {
 }
 
 export interface SignOptions {
-  /** The event's id, for a sender that puts it in a header. */
+  /** The event's id. It goes wherever the sender keeps it, in the body too. */
   id?: string | undefined;
   /** The sender's attempt, counting from 1. */
   attempt?: number | undefined;
@@ -54,6 +54,14 @@ export interface SignOptions {
   url?: string | undefined;
   /** Unix seconds. Default: the clock. */
   now?: number | undefined;
+}
+
+/** A likely cause of a rejection. */
+export interface Finding {
+  /** Stable, such as `"body_reserialized"`. Later releases may add codes. */
+  readonly code: string;
+  /** One sentence, safe to log. */
+  readonly advice: string;
 }
 
 const SOURCE_RULES: Rules<SourceOptions> = {
@@ -137,6 +145,13 @@ export class Source {
     if (typeof judged !== "string") return toVerdict(judged);
     this.#verifiedReply ??= native.verifiedReply(this.#handle);
     return soleVerdict(judged, copy, this.#verifiedReply);
+  }
+
+  /** The likely causes of a rejection. It checks the signature many times, so it is for debugging. */
+  diagnose(body: RequestBody, headers: RequestHeaders, options?: JudgeOptions): Finding[] {
+    const settings = checkOptions("diagnose", options, JUDGE_RULES);
+    const picked = new HeaderPicker(native.diagnosisHeaderNames(this.#handle)).pick(headers);
+    return native.diagnose(this.#handle, requestBytes(body, headers), picked, settings);
   }
 
   /**

@@ -65,7 +65,7 @@ pub fn receive(
     options: Option<RequestOptions>,
     context: Option<BTreeMap<String, String>>,
 ) -> Result<Option<VerdictData>> {
-    let pending = with_request(source, body.0, headers, options, |request| {
+    let pending = with_request(source.header_names(), body.0, headers, options, |request| {
         opened.inbox.receive(source, request, context.unwrap_or_default())
     });
     match pending.map_err(config)?.ready() {

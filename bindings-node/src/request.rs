@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use hookonce_core::{Request, Source};
+use hookonce_core::Request;
 use napi_derive::napi;
 
 /// A line for each of the source's `header_names`, in that order: `=` and the value, or nothing if it is
@@ -21,13 +21,13 @@ pub struct RequestOptions {
 }
 
 pub fn with_request<T>(
-    source: &Source,
+    header_names: &[String],
     body: Bytes,
     picked: Picked,
     options: Option<RequestOptions>,
     call: impl FnOnce(&Request) -> T,
 ) -> T {
-    let lines = source.header_names().iter().zip(picked.split('\n'));
+    let lines = header_names.iter().zip(picked.split('\n'));
     let values: Vec<_> =
         lines.filter_map(|(name, line)| Some((name, wire_bytes(line.strip_prefix('=')?)))).collect();
     let headers: Vec<_> = values.iter().map(|(name, value)| (name.as_str(), &**value)).collect();

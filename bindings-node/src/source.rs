@@ -53,6 +53,12 @@ pub struct DeliveryData {
     pub url: Option<String>,
 }
 
+#[napi(object, object_from_js = false)]
+pub struct FindingData {
+    pub code: &'static str,
+    pub advice: String,
+}
+
 /// The usual verdict, one verified event that is the whole body, as one string: the id, the type, the secret's
 /// index and the details, between NULs. None of them can hold one, and an absent one is empty.
 type Sole = String;
@@ -103,7 +109,8 @@ pub fn judge(
     // JavaScript runs until then, and neither the core nor the conversion (which copies) retains a slice.
     let lent = Bytes::from_static(unsafe { &*std::ptr::from_ref(body) });
     let options = Some(RequestOptions { url, method, secret, now });
-    let verdict = with_request(source, lent, headers, options, |request| source.judge(request));
+    let verdict =
+        with_request(source.header_names(), lent, headers, options, |request| source.judge(request));
     Ok(match verdict.map_err(config)? {
         Verdict::Verified(Verified { events, batched: false, secret_index }) if matches!(&events[..], [event] if std::ptr::eq(&*event.body, body)) =>
         {
@@ -121,6 +128,29 @@ pub fn judge(
 pub fn verified_reply(source: &External<Source>) -> ReplyData {
     let verified = Verified { events: Vec::new(), batched: false, secret_index: None };
     source.reply(&Verdict::Verified(verified)).into()
+}
+
+#[napi]
+pub fn diagnosis_header_names(source: &External<Source>) -> Vec<String> {
+    source.diagnosis_header_names()
+}
+
+/// `headers` are picked by [`diagnosis_header_names`].
+#[napi(catch_unwind)]
+pub fn diagnose(
+    source: &External<Source>,
+    body: Body,
+    headers: Picked,
+    options: Option<RequestOptions>,
+) -> Result<Vec<FindingData>> {
+    let findings = with_request(&source.diagnosis_header_names(), body.0, headers, options, |request| {
+        source.diagnose(request)
+    });
+    Ok(findings
+        .map_err(config)?
+        .into_iter()
+        .map(|found| FindingData { code: found.code, advice: found.advice })
+        .collect())
 }
 
 #[napi]

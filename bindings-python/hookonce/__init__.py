@@ -3,6 +3,7 @@
 from . import _native
 from ._delivery import Delivery
 from ._errors import Defer, Discard
+from ._finding import Finding
 from ._inbox import Inbox
 from ._native import (
     Accepted,
@@ -41,6 +42,7 @@ __all__ = [
     "Discard",
     "Duplicate",
     "Event",
+    "Finding",
     "Gone",
     "Ignored",
     "Inbox",

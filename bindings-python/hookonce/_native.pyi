@@ -6,6 +6,7 @@ from typing import Any, Final, Literal, NoReturn, final
 from typing_extensions import Self, disjoint_base
 
 from ._delivery import Body, Delivery, Headers
+from ._finding import Finding
 from ._reply import Reply
 from ._verdict import Verdict
 
@@ -105,6 +106,18 @@ class Source:
         now: float | None = None,
     ) -> Verified | Rejected | Ignored | Challenge | Deferred:
         """The verdict on a request, with nothing stored. What a request holds never makes it raise."""
+
+    def diagnose(
+        self,
+        body: Body,
+        headers: Headers,
+        *,
+        secret: str | None = None,
+        url: str | None = None,
+        method: str | None = None,
+        now: float | None = None,
+    ) -> list[Finding]:
+        """The likely causes of a rejection. It checks the signature many times, so it is for debugging."""
 
     def decide(self, event: Event, stored_digest: str | None) -> Verified | Duplicate | Conflict:
         """The verdict after an atomic insert into your own store, given the digest that was already there."""

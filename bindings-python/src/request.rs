@@ -3,7 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
-use hookonce_core::{Request, Source};
+use hookonce_core::Request;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -28,14 +28,14 @@ impl<'a> Incoming<'a> {
     pub const OPTIONS: [&'static str; 4] = ["secret", "url", "method", "now"];
 
     pub fn new(
-        source: &'a Source,
+        header_names: &'a [String],
         body: &Bound<'_, PyAny>,
         headers: &Bound<'_, PyAny>,
         options: &Options<'_, '_>,
     ) -> PyResult<Self> {
         Ok(Self {
             body: immutable_body(body)?,
-            headers: Headers::pick(headers, source.header_names())?,
+            headers: Headers::pick(headers, header_names)?,
             url: request_text(options, "url")?,
             method: request_text(options, "method")?,
             secret: options.text("secret")?,

@@ -81,9 +81,29 @@ impl Source {
         headers: &Bound<'py, PyAny>,
         options: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let incoming = Incoming::new(&self.0, body, headers, &Options::new(options, &Incoming::OPTIONS)?)?;
+        let incoming =
+            Incoming::new(self.0.header_names(), body, headers, &Options::new(options, &Incoming::OPTIONS)?)?;
         let verdict = incoming.run(body.py(), |request| self.0.judge(&request)).map_err(config_error)?;
         verdict::wrap(body.py(), &self.0, verdict)
+    }
+
+    /// The likely causes of a rejection. It checks the signature many times, so it is for debugging.
+    #[pyo3(
+        signature = (body, headers, **options),
+        text_signature = "($self, body, headers, *, secret=None, url=None, method=None, now=None)"
+    )]
+    fn diagnose<'py>(
+        &self,
+        body: &Bound<'py, PyAny>,
+        headers: &Bound<'py, PyAny>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let (py, names) = (body.py(), self.0.diagnosis_header_names());
+        let incoming = Incoming::new(&names, body, headers, &Options::new(options, &Incoming::OPTIONS)?)?;
+        let findings =
+            py.detach(|| incoming.lend(|request| self.0.diagnose(&request))).map_err(config_error)?;
+        let class = py.import("hookonce._finding")?.getattr("Finding")?;
+        findings.into_iter().map(|finding| class.call1((finding.code, finding.advice))).collect()
     }
 
     /// The verdict after an atomic insert into your own store, given the digest that was already there.

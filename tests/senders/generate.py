@@ -26,7 +26,9 @@ def common(profile, sample):
     if profile not in PUBLIC_KEYS:
         other = "whsec_" + b64(b"another key") if sample.secret == WHSEC else "abcd"
         yield case(profile, "another secret", sample.post(secret=other), rejected("bad_signature"))
-        yield case(profile, "the second secret of a rotation", sample.post(), good, secrets=[other, sample.secret])
+        yield case(
+            profile, "the second secret of a rotation", sample.post(), good, secrets=[other, sample.secret]
+        )
 
     post = sample.post()
     if post.headers:

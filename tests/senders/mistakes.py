@@ -20,7 +20,11 @@ def without(post, header):
 
 
 def bodies():
-    plain, spaced, pretty = compact(PAYLOAD), json.dumps(PAYLOAD).encode(), json.dumps(PAYLOAD, indent=2).encode()
+    plain, spaced, pretty = (
+        compact(PAYLOAD),
+        json.dumps(PAYLOAD).encode(),
+        json.dumps(PAYLOAD, indent=2).encode(),
+    )
     ascii_only = json.dumps(PAYLOAD, separators=(",", ":")).encode()
     for name, sent, received, code in [
         ("written again by Python", plain, spaced, "body_reserialized"),
@@ -33,7 +37,12 @@ def bodies():
         ("saved on Windows", pretty, pretty.replace(b"\n", b"\r\n"), "body_newline_changed"),
         ("read in text mode", pretty.replace(b"\n", b"\r\n"), pretty, "body_newline_changed"),
         ("read as Latin-1", plain, plain.decode("latin-1").encode(), "body_encoding_changed"),
-        ("written as Latin-1", '{"id":"ñ"}'.encode(), '{"id":"ñ"}'.encode("latin-1"), "body_encoding_changed"),
+        (
+            "written as Latin-1",
+            '{"id":"ñ"}'.encode(),
+            '{"id":"ñ"}'.encode("latin-1"),
+            "body_encoding_changed",
+        ),
         ("its byte-order mark dropped", b"\xef\xbb\xbf" + plain, plain, "body_encoding_changed"),
         ("another body", plain, b'{"id":"other"}', "wrong_secret_or_body"),
     ]:
@@ -49,7 +58,12 @@ def secrets():
     yield "stripe", "the prefix left off", stripe.post(), ["secret_prefix"], {"secrets": [WHSEC[6:]]}
     yield "github", "a prefix added", github.post(), ["secret_prefix"], {"secrets": ["abcd", f"whsec_{TEXT}"]}
     yield "stripe", "the sender decodes", stripe.post(secret=base64.b64decode(WHSEC[6:])), ["secret_encoding"]
-    yield "standard-webhooks", "the sender does not decode", standard.post(secret=WHSEC[6:]), ["secret_encoding"]
+    yield (
+        "standard-webhooks",
+        "the sender does not decode",
+        standard.post(secret=WHSEC[6:]),
+        ["secret_encoding"],
+    )
     whole = standard.post(secret="whsec_" + base64.b64encode(WHSEC.encode()).decode())
     yield "standard-webhooks", "the sender uses the whole text", whole, ["secret_encoding"]
     as_text = SAMPLES["adyen-header"].post(secret=HEX.encode().hex())
@@ -81,7 +95,13 @@ def requests():
     inner = replace(twilio.post(url=f"{URL}?token=hidden"), url="http://127.0.0.1:8000/hooks?token=hidden")
     inner.headers["X-Forwarded-Host"] = "shop.example"
     yield "twilio", "the proxy's address", inner, ["url_mismatch"]
-    yield "twilio", "an old public_url", twilio.post(), ["url_mismatch"], {"public_url": "https://old.example/x"}
+    yield (
+        "twilio",
+        "an old public_url",
+        twilio.post(),
+        ["url_mismatch"],
+        {"public_url": "https://old.example/x"},
+    )
 
 
 def cases():

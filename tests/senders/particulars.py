@@ -37,7 +37,11 @@ def standard_webhooks(sample, good):
     answer = "v1," + b64(mac(mac(base64.b64decode(WHSEC[6:]), "wev-v1"), "msg_1.1800000000.{}"))
     expect = challenge(status=204, reply_headers={"webhook-challenge-response": answer})
     for name, request in ("signed", post), ("stale", sample.post(time=1)), ("unsigned", Post(b"")):
-        yield f"a {name} challenge", with_headers(request, {"webhook-challenge": "msg_1.1800000000.{}"}), expect
+        yield (
+            f"a {name} challenge",
+            with_headers(request, {"webhook-challenge": "msg_1.1800000000.{}"}),
+            expect,
+        )
 
 
 def svix(_sample, good):
@@ -65,11 +69,20 @@ def stripe(sample, good):
         ("no time", signature, rejected("malformed_timestamp")),
     ]:
         yield name, with_headers(post, {"Stripe-Signature": value}), expect
-    yield "a tolerance of 0 is not off", sample.post(time=NOW - 1), rejected("stale_timestamp", 408), {"tolerance": 0}
+    yield (
+        "a tolerance of 0 is not off",
+        sample.post(time=NOW - 1),
+        rejected("stale_timestamp", 408),
+        {"tolerance": 0},
+    )
     for name, body, expect in [
         ("a byte-order mark", b'\xef\xbb\xbf{"id":"e","type":"t"}', verified(id="e", type="t")),
         ("a lone surrogate elsewhere", b'{"\\ud800":"\\udc00\\u0000","id":"e","type":"t"}', verified(id="e")),
-        ("invalid UTF-8 elsewhere", b'{"n":"\xe9","\xff":1e999,"id":"e","type":"t"}', verified(id="e", type="t")),
+        (
+            "invalid UTF-8 elsewhere",
+            b'{"n":"\xe9","\xff":1e999,"id":"e","type":"t"}',
+            verified(id="e", type="t"),
+        ),
         ("NUL in the type", b'{"id":"e","type":"a\\u0000"}', verified(id="e", type=None)),
         ("invalid UTF-8 in the type", b'{"id":"e","type":"\xe9"}', verified(id="e", type=None)),
         ("the type twice", b'{"id":"e","type":"a","type":"b"}', verified(id="e", type=None)),
@@ -90,7 +103,12 @@ def github(sample, good):
     yield "no action", sample.post({"ref": "main"}), verified(type="issues")
     yield "wanted by its event alone", sample.post(), good, {"types": ["issues"]}
     yield "another action is wanted", sample.post(), IGNORED, {"types": ["issues.closed", "issue"]}
-    yield "a form is kept", sample.post(b"payload=%7B%7D"), verified(type="issues"), {"types": ["issues.opened"]}
+    yield (
+        "a form is kept",
+        sample.post(b"payload=%7B%7D"),
+        verified(type="issues"),
+        {"types": ["issues.opened"]},
+    )
 
 
 def shopify(sample, _good):
@@ -106,7 +124,11 @@ def slack(sample, _good):
     yield "the handshake", sample.post(hello), answer
     yield "an unsigned handshake", Post(compact(hello)), rejected("missing_header")
     yield "ssl_check, with an event beside it", Post(b"ssl_check=1&command=%2Fpay"), challenge()
-    yield "ssl_check inside an event", sample.post({"event_id": "Ev2", "text": "&ssl_check=1&"}), verified(id="Ev2")
+    yield (
+        "ssl_check inside an event",
+        sample.post({"event_id": "Ev2", "text": "&ssl_check=1&"}),
+        verified(id="Ev2"),
+    )
     yield "a slash command", sample.post(b"command=%2Fpay&text=1"), verified(type=None, reply_body="")
 
 
@@ -114,9 +136,16 @@ def twilio(sample, good):
     post = sample.post(url=f"{URL}?to=a%20b")
     public = {"public_url": f"{URL}#rp=all"}
     yield "behind a proxy", replace(post, url="http://127.0.0.1:8000/inner?to=a%20b"), good, public
-    yield "a URL from its path on", replace(post, url="/hooks?to=a%20b"), good, {"public_url": "https://shop.example"}
+    yield (
+        "a URL from its path on",
+        replace(post, url="/hooks?to=a%20b"),
+        good,
+        {"public_url": "https://shop.example"},
+    )
     yield "the query changed", replace(post, url="/hooks?to=c"), rejected("bad_signature"), public
-    forwarded = with_headers(replace(post, url="https://inner/hooks?to=a%20b"), {"X-Forwarded-Host": "shop.example"})
+    forwarded = with_headers(
+        replace(post, url="https://inner/hooks?to=a%20b"), {"X-Forwarded-Host": "shop.example"}
+    )
     yield "forwarded headers are not trusted", forwarded, rejected("bad_signature")
     yield "signed with the port", replace(sample.post(url="https://shop.example:443/hooks"), url=URL), good
     yield "JSON", sample.post({"a": 1}), good
@@ -158,7 +187,12 @@ def zoom(sample, good):
     yield "a forged handshake", sample.post(hello("qgg8"), secret="other"), rejected("bad_signature")
     yield "a handshake that asks for a signature", sample.post(hello("v0:1:{}")), rejected("malformed_body")
     yield "milliseconds, with a window", sample.post(time=NOW * 1000), good, {"tolerance": 300}
-    yield "stale: only 5xx is retried", sample.post(time=NOW - 9), rejected("stale_timestamp", 503), {"tolerance": 5}
+    yield (
+        "stale: only 5xx is retried",
+        sample.post(time=NOW - 9),
+        rejected("stale_timestamp", 503),
+        {"tolerance": 5},
+    )
 
 
 def meta(sample, _good):
@@ -178,7 +212,11 @@ def meta(sample, _good):
 def mercado_pago(sample, good):
     upper = verified(id="9:AB:payment.updated")
     yield "an id signed as it is", sample.post(url=f"{URL}?data.id=AB"), upper
-    yield "an id signed in lower case", replace(sample.post(url=f"{URL}?data.id=ab"), url="/?data.id=AB"), upper
+    yield (
+        "an id signed in lower case",
+        replace(sample.post(url=f"{URL}?data.id=ab"), url="/?data.id=AB"),
+        upper,
+    )
     yield "no request id", sample.post(headers={}), good
     yield "milliseconds, with a window", sample.post(time=NOW * 1000), good, {"tolerance": 60}
 
@@ -186,22 +224,39 @@ def mercado_pago(sample, good):
 def adyen(sample, _good):
     post = sample.post(adyen_batch({"success": "false"}, {"merchantReference": "second"}))
     yield "both outcomes", post, verified(ids=["PSP1:AUTHORISATION:false", "PSP1:AUTHORISATION:true"])
-    yield "a forged second item", replace(post, body=post.body.replace(b"second", b"forged")), rejected("bad_signature")
+    yield (
+        "a forged second item",
+        replace(post, body=post.body.replace(b"second", b"forged")),
+        rejected("bad_signature"),
+    )
     twice = replace(post, body=post.body.replace(b'"eventCode"', b'"amount":{"value":1},"eventCode"'))
     yield "a signed field twice", twice, rejected("malformed_body")
     yield "no signature", Post(compact(adyen_batch({}))), rejected("malformed_signature")
     yield "an empty batch proves nothing", Post(compact(adyen_batch())), rejected("malformed_signature")
-    yield "a colon in a part", sample.post(adyen_batch({"pspReference": "a:b"})), verified(ids=["a\\:b:AUTHORISATION:true"])
+    yield (
+        "a colon in a part",
+        sample.post(adyen_batch({"pspReference": "a:b"})),
+        verified(ids=["a\\:b:AUTHORISATION:true"]),
+    )
 
 
 def mailgun(sample, _good):
     yield "no signature", Post(compact(sample.payload)), rejected("malformed_signature")
-    yield "stale, with a window", sample.post(time=NOW - 901), rejected("stale_timestamp", 408), {"tolerance": 900}
+    yield (
+        "stale, with a window",
+        sample.post(time=NOW - 901),
+        rejected("stale_timestamp", 408),
+        {"tolerance": 900},
+    )
 
 
 def sendgrid(sample, _good):
     mixed = b'[{"event":"open"},7,{"sg_event_id":"a","n":"\xe9"},{"sg_event_id":"b","event":"click"}]'
-    yield "unusable items affect only themselves", sample.post(mixed), verified(ids=["a", "b"], types=[None, "click"])
+    yield (
+        "unusable items affect only themselves",
+        sample.post(mixed),
+        verified(ids=["a", "b"], types=[None, "click"]),
+    )
     yield "one type is wanted", sample.post(), verified(ids=["b"]), {"types": ["open"]}
     yield "an empty batch", sample.post([]), IGNORED
     yield "no usable item", sample.post([{}]), rejected("missing_id")
@@ -209,7 +264,11 @@ def sendgrid(sample, _good):
 
 def discord(sample, _good):
     ping = {"version": 1, "type": 0}
-    yield "the ping", sample.post(ping), challenge(status=204, reply_headers={"content-type": "text/plain; charset=utf-8"})
+    yield (
+        "the ping",
+        sample.post(ping),
+        challenge(status=204, reply_headers={"content-type": "text/plain; charset=utf-8"}),
+    )
     yield "a forged ping", replace(sample.post(), body=compact(ping)), rejected("bad_signature")
     post = sample.post()
     early = with_headers(replace(post, body=b"0" + post.body), {"X-Signature-Timestamp": str(NOW // 10)})

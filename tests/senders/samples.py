@@ -40,7 +40,9 @@ def named(id, type):
 def standard_sample(family="webhook", **headers):
     payload = {"id": "not-this", "type": "user.created", "data": {"score": 100}}
     expect = named("msg_1", headers.get("X-Gitlab-Event", "user.created"))
-    return Sample(standard(family), payload, expect, {f"{family}-id": "msg_1", **headers}, WHSEC, tolerance=300)
+    return Sample(
+        standard(family), payload, expect, {f"{family}-id": "msg_1", **headers}, WHSEC, tolerance=300
+    )
 
 
 def adyen_batch(*changes):
@@ -52,7 +54,10 @@ def adyen_batch(*changes):
         "eventCode": "AUTHORISATION",
         "success": "true",
     }
-    return {"live": "false", "notificationItems": [{"NotificationRequestItem": item | change} for change in changes]}
+    return {
+        "live": "false",
+        "notificationItems": [{"NotificationRequestItem": item | change} for change in changes],
+    }
 
 
 def whatsapp_entry(status):
@@ -75,7 +80,11 @@ SAMPLES = {
     "gitlab": standard_sample(**{"X-Gitlab-Event": "Push Hook"}),
     "stripe": Sample(
         schemes.stripe,
-        {"data": {"object": {"id": "pi_1", "amount": 100}}, "id": "evt_1", "type": "payment_intent.succeeded"},
+        {
+            "data": {"object": {"id": "pi_1", "amount": 100}},
+            "id": "evt_1",
+            "type": "payment_intent.succeeded",
+        },
         named("evt_1", "payment_intent.succeeded"),
         secret=WHSEC,
         tolerance=300,
@@ -106,13 +115,20 @@ SAMPLES = {
     ),
     "paddle": Sample(
         schemes.paddle,
-        {"event_id": "evt_1", "event_type": "transaction.paid", "notification_id": "ntf_1", "data": {"total": 100}},
+        {
+            "event_id": "evt_1",
+            "event_type": "transaction.paid",
+            "notification_id": "ntf_1",
+            "data": {"total": 100},
+        },
         named("evt_1", "transaction.paid"),
         secret="pdl_ntfset_for_tests",
         tolerance=5,
     ),
     "square": Sample(
-        schemes.square, {"event_id": "e-1", "type": "payment.created", "data": 100}, named("e-1", "payment.created")
+        schemes.square,
+        {"event_id": "e-1", "type": "payment.created", "data": 100},
+        named("e-1", "payment.created"),
     ),
     "hubspot": Sample(
         schemes.hubspot,
@@ -182,7 +198,9 @@ SAMPLES = {
         secret=schemes.CERTIFICATE,
         params={"webhook_id": "WH-ID"},
     ),
-    "lemon-squeezy": Sample(body_only("X-Signature"), LEMON, {"id_prefix": digest(LEMON), "type": "order_created"}),
+    "lemon-squeezy": Sample(
+        body_only("X-Signature"), LEMON, {"id_prefix": digest(LEMON), "type": "order_created"}
+    ),
     "razorpay": Sample(
         body_only("X-Razorpay-Signature"),
         {"event": "payment.captured", "payload": 100},

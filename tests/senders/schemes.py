@@ -51,7 +51,9 @@ def private_key(name):
 ED25519, P256, RSA = private_key("ed25519"), private_key("p256"), private_key("rsa")
 ED25519_PUBLIC = ED25519.public_key().public_bytes_raw()
 P256_PUBLIC = b64(
-    P256.public_key().public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
+    P256.public_key().public_bytes(
+        serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
+    )
 )
 CERTIFICATE = (KEYS / "rsa-certificate.pem").read_text()
 
@@ -127,15 +129,20 @@ def adyen(post, secret):
     document = json.loads(post.body)
     for wrapper in document["notificationItems"]:
         item = wrapper["NotificationRequestItem"]
-        names = "pspReference originalReference merchantAccountCode merchantReference value currency eventCode success"
-        text = ":".join(str({**item, **item["amount"]}.get(name, "")) for name in names.split())
+        names = ["pspReference", "originalReference", "merchantAccountCode", "merchantReference"]
+        names += ["value", "currency", "eventCode", "success"]
+        text = ":".join(str({**item, **item["amount"]}.get(name, "")) for name in names)
         item["additionalData"] = {"hmacSignature": b64(mac(bytes.fromhex(secret), text))}
     post.body = compact(document)
     return {}
 
 
 def mailgun(post, secret):
-    signature = {"timestamp": str(post.time), "token": "t0ken", "signature": mac(secret, post.time, "t0ken").hex()}
+    signature = {
+        "timestamp": str(post.time),
+        "token": "t0ken",
+        "signature": mac(secret, post.time, "t0ken").hex(),
+    }
     post.body = compact({"signature": signature, **json.loads(post.body)})
     return {}
 
@@ -144,7 +151,9 @@ def sendgrid(post, _public_key):
     algorithm = ec.ECDSA(hashes.SHA256(), deterministic_signing=True)
     return {
         "X-Twilio-Email-Event-Webhook-Timestamp": str(post.time),
-        "X-Twilio-Email-Event-Webhook-Signature": b64(P256.sign(str(post.time).encode() + post.body, algorithm)),
+        "X-Twilio-Email-Event-Webhook-Signature": b64(
+            P256.sign(str(post.time).encode() + post.body, algorithm)
+        ),
     }
 
 
@@ -165,4 +174,7 @@ def paypal(post, _certificate):
 def twitch(post, secret):
     time = rfc3339(post.time, ".000000123")
     signature = mac(secret, post.headers["Twitch-Eventsub-Message-Id"], time, post.body).hex()
-    return {"Twitch-Eventsub-Message-Timestamp": time, "Twitch-Eventsub-Message-Signature": f"sha256={signature}"}
+    return {
+        "Twitch-Eventsub-Message-Timestamp": time,
+        "Twitch-Eventsub-Message-Signature": f"sha256={signature}",
+    }
