@@ -161,11 +161,30 @@ impl<'a> View<'a> {
         }
     }
 
-    /// A header with one value. Node joins repeats with ", ", so that text counts as a repeat in every runtime.
+    /// A header with one value. Node joins repeats with ", " and WSGI servers with ",", so a comma counts as a repeat
+    /// in every runtime. Only the commas of a signature's prefix, as in `v1,`, do not.
     fn header(&self, name: &str) -> Reading<'a> {
         let Some(joined) = self.request.header(name) else { return Ok(None) };
-        narrow(into_text(joined)?, |text| {
-            if text.contains(',') { the_one(text.split(", ")) } else { Ok(Some(text)) }
+        let text = into_text(joined)?;
+        if !text.contains(',') {
+            return Ok(Some(text));
+        }
+        let is_this = |place: &Place| matches!(place, Place::Header(own) if own == name);
+        let signature =
+            self.spec.signature.as_ref().filter(|signature| signature.from.places.iter().any(is_this));
+        let in_prefix = signature.map_or(0, |signature| signature.prefix.matches(',').count());
+        let separator = signature.and_then(|signature| signature.separator.as_deref()).unwrap_or_default();
+        narrow(text, |text| {
+            let mut in_entry = 0;
+            let joins = |letter| {
+                in_entry += usize::from(letter == ',');
+                let joins = in_entry > in_prefix;
+                if joins || separator.contains(letter) {
+                    in_entry = 0;
+                }
+                joins
+            };
+            the_one(text.split(joins).map(str::trim_ascii))
         })
     }
 

@@ -20,6 +20,13 @@ def standard_webhooks(sample, good):
     yield "seventeen signatures", crowded, rejected("malformed_signature")
     yield "the id changed", with_headers(post, {"webhook-id": "msg_2"}), rejected("bad_signature")
     yield "the id repeated", with_headers(post, {"webhook-id": "msg_1, msg_1"}), good
+    yield (
+        "two ids, as WSGI joins them",
+        with_headers(post, {"webhook-id": "a,b"}),
+        rejected("malformed_header"),
+    )
+    twice = with_headers(post, {"webhook-signature": f"{wrong} {signature},{wrong} {signature}"})
+    yield "the signatures repeated, as WSGI joins them", twice, good
     yield "two ids", with_headers(post, {"webhook-id": "msg_1, msg_2"}), rejected("malformed_header")
     yield "a secret with no prefix", post, good, {"secrets": [WHSEC[6:]]}
     padded = "whsec_" + b64(b"sixteen byte key")

@@ -22,18 +22,20 @@ fn deep_nesting_loses_no_event() {
 
 #[test]
 fn a_repeated_header_gets_one_verdict_whether_or_not_the_runtime_joins_it() {
-    for profile in ["alkax", "stripe", "github", "slack", "paddle"] {
-        let source = source(profile, with_secret());
+    for profile in ["alkax", "stripe", "github", "slack", "paddle", "svix"] {
+        let source =
+            source(profile, SourceOptions { secret: Some("whsec_abcd".into()), ..Default::default() });
         let delivery = sign(&source, r#"{"id":"e","eventId":"e","event_id":"e"}"#);
         for (index, (name, value)) in
             delivery.headers.iter().enumerate().filter(|(_, (name, _))| name != "content-type")
         {
             let other = value.replace(|letter: char| letter.is_ascii_hexdigit(), "7");
             for (second, expected) in [(value, "verified"), (&other, "malformed_header")] {
-                let (mut apart, mut joined) = (delivery.clone(), delivery.clone());
+                let [mut apart, mut by_node, mut by_wsgi] = [(); 3].map(|()| delivery.clone());
                 apart.headers.push((name.to_uppercase(), second.clone()));
-                joined.headers[index].1 = format!("{value}, {second}");
-                for delivery in [apart, joined] {
+                by_node.headers[index].1 = format!("{value}, {second}");
+                by_wsgi.headers[index].1 = format!("{value},{second}");
+                for delivery in [apart, by_node, by_wsgi] {
                     assert_eq!(
                         outcome(&admit(&source, &delivery, None).verdict),
                         expected,
