@@ -2,26 +2,21 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { describe, test } from "node:test";
 import express from "express";
+import Fastify from "fastify";
 import { Source } from "hookonce";
 import { receiver as fetchReceiver } from "hookonce/fetch";
 import { alkax, delivery, SECRET, signed } from "./alkax.mjs";
 import { openInbox } from "./database.mjs";
-import { frameworks, listen } from "./frameworks.mjs";
+import { frameworks, listen, serveInbox } from "./frameworks.mjs";
 import { until } from "./waiting.mjs";
 
 const algebraix = new Source("algebraix", { unsigned: true });
 const small = new Source("alkax", { secret: SECRET, maxBody: 1000 });
 
-async function serve(t, framework, source, options, middleware) {
-  const opened = await openInbox(t, { storeTimeout: 60 });
-  const route = framework.receiver(opened.inbox, source, options);
-  return { ...opened, ...(await listen(t, framework, route, middleware)) };
-}
-
 for (const [name, framework] of Object.entries(frameworks)) {
   describe(name, () => {
     test("answers each verdict with its reply", async (t) => {
-      const { inbox, send, status } = await serve(t, framework, alkax);
+      const { inbox, send, status } = await serveInbox(t, framework, alkax);
       assert.deepEqual([await status(...delivery()), await status(...delivery())], [200, 200]);
       assert.equal(await status(...delivery("evt_1", { data: 2 })), 422);
       const forged = await send(...delivery("evt_2", {}, { secret: "forged" }));
@@ -34,7 +29,7 @@ for (const [name, framework] of Object.entries(frameworks)) {
     });
 
     test("verifies a chunked body with a character split between chunks", async (t) => {
-      const { inbox, open } = await serve(t, framework, alkax);
+      const { inbox, open } = await serveInbox(t, framework, alkax);
       const [body, headers] = delivery("evt_1", { data: "😀" });
       const { outgoing, answer } = open(headers);
       for (const byte of body) await new Promise((resolve) => outgoing.write(Buffer.of(byte), resolve));
@@ -44,7 +39,7 @@ for (const [name, framework] of Object.entries(frameworks)) {
     });
 
     test("stores any bytes exactly, whatever their content type says", async (t) => {
-      const { inbox, status } = await serve(t, framework, algebraix);
+      const { inbox, status } = await serveInbox(t, framework, algebraix);
       const cases = [
         ["\xff\xfe{", "application/json"],
         ["", "application/json"],
@@ -61,7 +56,7 @@ for (const [name, framework] of Object.entries(frameworks)) {
     });
 
     test("keeps a byte-order mark", async (t) => {
-      const { inbox, status } = await serve(t, framework, alkax);
+      const { inbox, status } = await serveInbox(t, framework, alkax);
       const body = Buffer.concat([Buffer.from("\ufeff"), delivery()[0]]);
       assert.equal(await status(...signed("evt_1", body)), 200);
       const { event } = await inbox.get(alkax, "evt_1");
@@ -69,14 +64,14 @@ for (const [name, framework] of Object.entries(frameworks)) {
     });
 
     test("refuses a header that comes with two values", async (t) => {
-      const { send } = await serve(t, framework, alkax);
+      const { send } = await serveInbox(t, framework, alkax);
       const [body, headers] = delivery();
       const { text } = await send(body, { ...headers, "x-alkax-event-id": ["evt_1", "evt_2"] });
       assert.equal(text, "malformed_header");
     });
 
     test("accepts bodies past the framework's own limit", async (t) => {
-      const { inbox, status } = await serve(t, framework, alkax);
+      const { inbox, status } = await serveInbox(t, framework, alkax);
       for (const size of [101e3, 3e6, 25e6]) {
         const [body, headers] = delivery(`evt_${size}`, { data: "x".repeat(size) });
         assert.equal(await status(body, headers), 200);
@@ -85,7 +80,7 @@ for (const [name, framework] of Object.entries(frameworks)) {
     });
 
     test("answers 413 to an announced length past maxBody before any of it comes", async (t) => {
-      const { inbox, open } = await serve(t, framework, alkax);
+      const { inbox, open } = await serveInbox(t, framework, alkax);
       const { outgoing, answer } = open({ ...delivery()[1], "content-length": 32 * 2 ** 20 + 1 });
       outgoing.flushHeaders();
       const { status, text } = await answer;
@@ -94,7 +89,7 @@ for (const [name, framework] of Object.entries(frameworks)) {
     });
 
     test("answers 413 to a body that never ends, and hangs up", async (t) => {
-      const { open, status } = await serve(t, framework, small);
+      const { open, status } = await serveInbox(t, framework, small);
       const { outgoing, answer } = open(delivery()[1]);
       const [socket] = await once(outgoing, "socket");
       outgoing.write(Buffer.alloc(1001));
@@ -105,7 +100,7 @@ for (const [name, framework] of Object.entries(frameworks)) {
     });
 
     test("stores nothing when the client hangs up halfway", async (t) => {
-      const { inbox, logged, open, server } = await serve(t, framework, algebraix);
+      const { inbox, logged, open, server } = await serveInbox(t, framework, algebraix);
       const { outgoing, answer } = open({ "x-webhook-id": "a-1", "content-length": 100 });
       outgoing.write("half");
       await once(server, "request");
@@ -116,7 +111,7 @@ for (const [name, framework] of Object.entries(frameworks)) {
     });
 
     test("answers 500 and logs the fix when a parser took the body first", async (t) => {
-      const { logged, status } = await serve(t, framework, alkax, {}, framework.parser);
+      const { logged, status } = await serveInbox(t, framework, alkax, {}, framework.parser);
       assert.equal(await status(...delivery()), 500);
       assert.match(logged.join(), /^error: .*read the body first.*(express\.json|unread)/);
     });
@@ -124,7 +119,7 @@ for (const [name, framework] of Object.entries(frameworks)) {
     test("finds the source for each request, and answers 404 where there is none", async (t) => {
       const acme = new Source("alkax", { secret: SECRET, environment: "acme" });
       const find = async (request) => (framework.tenant(request) === "acme" ? acme : undefined);
-      const { inbox, status } = await serve(t, framework, find);
+      const { inbox, status } = await serveInbox(t, framework, find);
       assert.deepEqual(
         [await status(...delivery()), await status(...delivery(), { path: "/hook/x" })],
         [200, 404],
@@ -134,7 +129,7 @@ for (const [name, framework] of Object.entries(frameworks)) {
 
     test("finds the secret and the context for each request", async (t) => {
       const secret = "ab".repeat(32);
-      const { inbox, status } = await serve(t, framework, new Source("alkax-callback"), {
+      const { inbox, status } = await serveInbox(t, framework, new Source("alkax-callback"), {
         secret: async (request) => (framework.tenant(request) === "acme" ? secret : null),
         context: (request) => ({ reference: framework.tenant(request) }),
       });
@@ -149,7 +144,7 @@ for (const [name, framework] of Object.entries(frameworks)) {
     test("asks for a retry when a lookup throws, and logs no message", async (t) => {
       const broken = () => Promise.reject(new RangeError(SECRET));
       for (const [source, options] of [[broken], [alkax, { context: broken }]]) {
-        const { logged, status } = await serve(t, framework, source, options);
+        const { logged, status } = await serveInbox(t, framework, source, options);
         assert.equal(await status(...delivery()), 503);
         assert.match(logged.join(), /^error: .*RangeError/);
         assert.ok(!logged.join().includes(SECRET));
@@ -157,7 +152,7 @@ for (const [name, framework] of Object.entries(frameworks)) {
     });
 
     test("passes the query on", async (t) => {
-      const { status } = await serve(t, framework, new Source("survey-forms", { token: SECRET }));
+      const { status } = await serveInbox(t, framework, new Source("survey-forms", { token: SECRET }));
       assert.equal(await status('{"id":1}', {}, { path: `/hook/acme?token=${SECRET}` }), 200);
     });
 
@@ -182,7 +177,7 @@ const keepers = {
 };
 for (const [name, middleware] of Object.entries(keepers)) {
   test(`Express: the bytes are found behind ${name}`, async (t) => {
-    const { status } = await serve(t, frameworks["Express 5"], alkax, {}, middleware);
+    const { status } = await serveInbox(t, frameworks["Express 5"], alkax, {}, middleware);
     assert.equal(await status(...delivery()), 200);
   });
 }
@@ -206,12 +201,20 @@ test("Express: an express.raw() that skipped the body is a set-up error, not a b
 test("Fastify: hooks see the real headers, and other routes keep their parsers", async (t) => {
   const types = [];
   const hook = async (request) => void types.push(request.headers["content-type"]);
-  const { send, status } = await serve(t, frameworks.Fastify, alkax, {}, hook);
+  const { send, status } = await serveInbox(t, frameworks.Fastify, alkax, {}, hook);
   assert.deepEqual([await status(...delivery()), types], [200, ["application/json"]]);
   assert.equal(
     (await send('{ "a": 1 }', { "content-type": "application/json" }, { path: "/echo" })).text,
     '{"a":1}',
   );
+});
+
+test("Fastify: inject reaches the route", async (t) => {
+  const { inbox } = await openInbox(t);
+  const [payload, headers] = delivery();
+  const app = Fastify().post("/", frameworks.Fastify.receiver(inbox, alkax));
+  assert.equal((await app.inject({ method: "POST", url: "/", payload, headers })).statusCode, 200);
+  assert.equal((await inbox.stats()).pending, 1);
 });
 
 test("Fetch: a route takes a plain Request, and its functions get what Next.js passes", async (t) => {

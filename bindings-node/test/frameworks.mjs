@@ -10,8 +10,9 @@ import * as forExpress from "hookonce/express";
 import * as forFastify from "hookonce/fastify";
 import * as forFetch from "hookonce/fetch";
 import { alkax } from "./alkax.mjs";
+import { openInbox } from "./database.mjs";
 
-export const HOST = "127.0.0.1";
+const HOST = "127.0.0.1";
 
 const withExpress = (express) => ({
   receiver: forExpress.receiver,
@@ -83,4 +84,11 @@ export async function listen(t, framework, route, middleware) {
   }
 
   return { server, open, send, status: async (...args) => (await send(...args)).status };
+}
+
+/** Serves the framework's receiver over a new inbox. */
+export async function serveInbox(t, framework, source, options, middleware) {
+  const opened = await openInbox(t, { storeTimeout: 60 });
+  const route = framework.receiver(opened.inbox, source, options);
+  return { ...opened, ...(await listen(t, framework, route, middleware)) };
 }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { createHmac } from "node:crypto";
 import { test } from "node:test";
 import { ConfigError, Discard, Inbox, Source, StoreError } from "hookonce";
 import { alkax, delivery, SECRET } from "./alkax.mjs";
@@ -87,6 +88,25 @@ test("an id with NUL is quarantined, and NUL in a type loses no event", async (t
   assert.equal((await inbox.receive(survey, odd, {})).kind, "accepted");
   assert.equal(await inbox.on(survey, () => {}).drain({ raiseErrors: true }), 1);
   assert.equal((await inbox.list({ state: "quarantined" })).length, 1);
+});
+
+test("overlapping batches give each item once, and have no single event", async (t) => {
+  const { inbox } = await openInbox(t);
+  const meta = new Source("meta", { secret: SECRET, params: { verify_token: "our-verify-token" } });
+  const batch = (...ids) => {
+    const body = Buffer.from(JSON.stringify({ object: "page", entry: ids.map((id) => ({ id })) }));
+    return [
+      body,
+      { "x-hub-signature-256": `sha256=${createHmac("sha256", SECRET).update(body).digest("hex")}` },
+    ];
+  };
+  const items = (verdict) => verdict.events.map((event) => event.json().id);
+  assert.deepEqual(items(await inbox.receive(meta, ...batch(1, 2))), [1, 2]);
+  for (const verdict of [meta.judge(...batch(3)), await inbox.receive(meta, ...batch(2, 3))]) {
+    assert.deepEqual(items(verdict), [3]);
+    assert.throws(() => verdict.event, { name: "ConfigError", message: /events/ });
+  }
+  assert.equal((await inbox.receive(meta, ...batch(3, 1))).kind, "duplicate");
 });
 
 test("one id in two environments or sources is two events", async (t) => {
