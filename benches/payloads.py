@@ -1,6 +1,6 @@
 """Seeded event bodies in the shapes that senders post. Run alone, it prints them for `payloads.mjs`.
 
-Each size has many different bodies, because a processor learns the branches of one that is parsed again and again.
+Each size has many bodies, because a processor learns the branches of one that it parses again and again.
 """
 
 import json
