@@ -31,16 +31,19 @@ build-node: build-rust bindings-node/dist/index.js
 demo: build ## Send real deliveries to the Flask and Express examples, and show each verdict
 	@$(BIN)/python examples/demo.py
 
+# Starts the database servers that the environment does not name, for as long as the command runs.
+WITH_SERVERS := $(PYTHON) -m tests.servers
+
 test: test-rust test-python test-node ## Run every test
 
 test-rust: ## Run the Rust tests
-	cargo test --workspace
+	$(WITH_SERVERS) --no-mysql cargo test --workspace
 
 test-python: build ## Run the Python and cross-language tests; ARGS go to pytest
-	$(BIN)/pytest $(ARGS)
+	$(WITH_SERVERS) $(BIN)/pytest $(ARGS)
 
 test-node: build-node ## Run the Node tests
-	npm test
+	$(WITH_SERVERS) npm test
 
 lint: lint-rust lint-python lint-node ## Check formatting, lints and types
 

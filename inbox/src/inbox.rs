@@ -14,7 +14,7 @@ use crate::engine::Engine;
 use crate::error::Cause;
 use crate::options::Settings;
 use crate::route::Routes;
-use crate::store::Location;
+use crate::store::{Location, postgres};
 use crate::sync::lock;
 use crate::{Error, InboxOptions, Pending, Plan, Scope, StoreError, Worker, clock, retention};
 
@@ -53,6 +53,11 @@ impl Inbox {
             adding_route: Mutex::default(),
             closed: AtomicBool::new(false),
         })))
+    }
+
+    /// The SQL that creates or upgrades a PostgreSQL inbox, for a role that may do so. It is safe to run again.
+    pub fn schema() -> String {
+        postgres::schema::sql()
     }
 
     /// Judges the delivery on this thread, and stores it. The verdict comes within the store's timeout.

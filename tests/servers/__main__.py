@@ -18,6 +18,9 @@ from contextlib import ExitStack
 from .kinds import MariaDB, PgBouncer, Postgres
 from .server import Missing, Server
 
+# The exit status of --private with no PostgreSQL to start.
+NOT_INSTALLED = 3
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m tests.servers", description=__doc__)
@@ -87,7 +90,8 @@ def serve(*, tls: bool) -> int:
     try:
         server = Postgres(tls=tls)
     except Missing as error:
-        sys.exit(str(error))
+        print(error, file=sys.stderr)
+        return NOT_INSTALLED
     with server:
         print(server.url, server.folder, sep="\n", flush=True)
         for line in sys.stdin:

@@ -15,6 +15,7 @@ class Postgres(Server):
 
     With `tls` it refuses plain connections. Its certificate names only `localhost`, and is signed
     by `ca.crt` in `folder`; `client.crt` and `client.key` there log in the role `certified`.
+    `self-signed.crt` is a certificate that it could use instead.
     """
 
     how_to_get = "apt install postgresql, or brew install postgresql"
@@ -29,7 +30,7 @@ class Postgres(Server):
 
     @property
     def url(self) -> str:
-        return f"postgresql://hookonce:{self.password}@{HOST}:{self.port}/postgres"
+        return f"postgresql://tester:{self.password}@{HOST}:{self.port}/postgres"
 
     def crash(self) -> None:
         """Ends it with no checkpoint, losing what it had not written. `start` then recovers."""
@@ -37,7 +38,7 @@ class Postgres(Server):
 
     def _prepare(self) -> None:
         password = self._write("password", self.password)
-        options = "--pgdata=data --username=hookonce --auth=scram-sha-256 --encoding=UTF8 --no-sync"
+        options = "--pgdata=data --username=tester --auth=scram-sha-256 --encoding=UTF8 --no-sync"
         self._run(str(self._programs / "initdb"), *options.split(), f"--pwfile={password}")
         if self._tls:
             self._make_certificates()
@@ -49,7 +50,7 @@ class Postgres(Server):
         signed = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE"
         for name, details in {
             "ca": "-subj /CN=authority",
-            "stranger": "-subj /CN=stranger",
+            "self-signed": "-subj /CN=localhost",
             "data/server": f"-subj /CN=localhost {signed} -addext subjectAltName=DNS:localhost",
             "client": f"-subj /CN=certified {signed}",
         }.items():
@@ -61,7 +62,7 @@ class Postgres(Server):
             "port": str(self.port),
             "unix_socket_directories": str(self.folder),
             "max_connections": "400",
-            "ssl": "on" if self._tls else "off",
+            **({"ssl": "on", "ssl_ca_file": str(self.folder / "ca.crt")} if self._tls else {}),
             **self._settings,
         }
         flags = [f"--{name}={value}" for name, value in settings.items()]

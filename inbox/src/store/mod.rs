@@ -1,5 +1,6 @@
 //! The store's interface, phrased as the inbox's operations. A store holds SQL and decides nothing.
 
+pub(crate) mod postgres;
 mod rows;
 pub(crate) mod sqlite;
 mod turn;
@@ -81,14 +82,19 @@ pub(crate) trait Store: Send + Sync {
 #[derive(Clone, Debug)]
 pub(crate) enum Location {
     Sqlite(sqlite::Location),
+    Postgres(postgres::Location),
 }
 
 impl Location {
     pub fn parse(url: &str, must_exist: bool) -> std::result::Result<Self, ConfigError> {
         match url.split_once("://") {
+            Some((scheme, _)) if matches!(scheme.trim(), "postgresql" | "postgres") => {
+                postgres::Location::parse(url, must_exist).map(Self::Postgres)
+            }
             // Only the scheme is repeated: the rest may hold a password.
             Some((scheme, _)) => Err(ConfigError::new(format!(
-                "an inbox cannot be at a {scheme:?} URL: give the path of a SQLite file, or \":memory:\""
+                "an inbox cannot be at a {scheme:?} URL: give the path of a SQLite file, a postgresql:// URL, \
+                 or \":memory:\""
             ))),
             None => sqlite::Location::parse(url, must_exist).map(Self::Sqlite),
         }
@@ -97,6 +103,7 @@ impl Location {
     pub fn store(&self) -> Arc<dyn Store> {
         match self {
             Self::Sqlite(location) => Arc::new(sqlite::Sqlite::new(location)),
+            Self::Postgres(location) => Arc::new(postgres::Postgres::new(location)),
         }
     }
 }
@@ -116,6 +123,7 @@ impl std::fmt::Display for Location {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Sqlite(location) => location.fmt(formatter),
+            Self::Postgres(location) => location.fmt(formatter),
         }
     }
 }

@@ -11,6 +11,10 @@ use crate::route::Routes;
 /// The most events of each stage that one turn wakes, which keeps its commit short.
 pub(crate) const WAKE_LIMIT: i64 = 1_000;
 
+/// The most queues that one claim looks into. With more of them ready, as in a backlog over many tenants,
+/// all are served in their turn, but not strictly by age.
+pub(crate) const QUEUES_A_CLAIM: usize = 64;
+
 /// The last error of an event whose lease ran out.
 pub(crate) const LEASE_LOST: &str = "the worker was lost: it ended, or stalled for longer than its lease";
 

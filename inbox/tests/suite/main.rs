@@ -1,7 +1,10 @@
 //! One suite for every store, through the inbox's public interface.
 
+mod database;
+mod faults;
 mod model;
 mod operating;
+mod postgres;
 mod receiving;
 mod rig;
 mod sqlite;
@@ -13,6 +16,20 @@ macro_rules! on_every_store {
         mod on_sqlite {
             $(#[test] fn $test() { super::$test(&$crate::rig::Database::sqlite()) })*
         }
+        $crate::on_postgres!($($test),*);
     };
 }
 use on_every_store;
+
+/// Likewise, for PostgreSQL alone: directly, and through a pooler.
+macro_rules! on_postgres {
+    ($($test:ident),* $(,)?) => {
+        mod on_postgres {
+            $(#[test] fn $test() { $crate::rig::Database::postgres().iter().for_each(super::$test) })*
+        }
+        mod on_pgbouncer {
+            $(#[test] fn $test() { $crate::rig::Database::pgbouncer().iter().for_each(super::$test) })*
+        }
+    };
+}
+use on_postgres;

@@ -1,4 +1,4 @@
-//! An empty database, deliveries to put into it, and a stand-in for a binding's worker loop.
+//! Deliveries to put into an inbox, and a stand-in for a binding's worker loop.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant, SystemTime};
@@ -9,29 +9,10 @@ use hookonce_inbox::{
     Worker,
 };
 
+pub use crate::database::Database;
+
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
-
-pub struct Database {
-    pub url: String,
-    _folder: Option<tempfile::TempDir>,
-}
-
-impl Database {
-    pub fn sqlite() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        Self { url: folder.path().join("inbox.db").to_str().unwrap().to_owned(), _folder: Some(folder) }
-    }
-
-    pub fn open(&self) -> Inbox {
-        self.open_with(InboxOptions::default())
-    }
-
-    pub fn open_with(&self, options: InboxOptions) -> Inbox {
-        let store_timeout = options.store_timeout.or(Some(PATIENCE.as_secs_f64()));
-        Inbox::open(&self.url, InboxOptions { store_timeout, ..options }).unwrap()
-    }
-}
 
 pub fn now() -> f64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64()
@@ -155,5 +136,13 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
     while !holds() {
         assert!(Instant::now() < deadline, "it never came true");
         std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// Why the inbox does not open.
+pub fn refusal(url: &str, options: InboxOptions) -> String {
+    match Inbox::open(url, options) {
+        Err(hookonce_inbox::Error::Config(error)) => error.to_string(),
+        other => panic!("{url:?} gave {other:?}"),
     }
 }

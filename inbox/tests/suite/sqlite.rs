@@ -2,18 +2,10 @@
 
 use std::fs;
 
-use hookonce_core::Verdict;
-use hookonce_inbox::{Filter, Inbox, InboxOptions, Outcome};
+use hookonce_inbox::{Filter, InboxOptions, Outcome};
 use rusqlite::Connection;
 
 use crate::rig::*;
-
-fn refusal(url: &str, options: InboxOptions) -> String {
-    match Inbox::open(url, options) {
-        Err(hookonce_inbox::Error::Config(error)) => error.to_string(),
-        other => panic!("{url:?} gave {other:?}"),
-    }
-}
 
 #[test]
 fn a_wrong_path_fails_at_start_up_and_names_the_fix() {
@@ -63,60 +55,6 @@ fn an_applications_own_database_is_refused_and_left_as_it_was() {
     let before = fs::read(&database.url).unwrap();
     assert!(refusal(&database.url, InboxOptions::default()).contains("another application's database"));
     assert!(fs::read(&database.url).unwrap() == before);
-}
-
-#[test]
-fn a_later_format_opens_unless_it_says_that_it_cannot() {
-    let database = Database::sqlite();
-    database.open().close();
-    let set = |sql| Connection::open(&database.url).unwrap().execute_batch(sql).unwrap();
-    set("UPDATE format SET version = 99");
-    fill(&database.open(), &survey("live"), &["e1"]);
-    set("UPDATE format SET usable_from = 99");
-    assert!(refusal(&database.url, InboxOptions::default()).contains("upgrade hookonce"));
-}
-
-#[test]
-fn a_locked_file_is_unavailable_and_then_works_again() {
-    let database = Database::sqlite();
-    let (inbox, source) =
-        (database.open_with(InboxOptions { store_timeout: Some(1.0), ..Default::default() }), survey("live"));
-    let other = Connection::open(&database.url).unwrap();
-    other.execute_batch("BEGIN IMMEDIATE").unwrap();
-    assert_eq!(source.reply(&deliver(&inbox, &source, &body("e1", "t"))).status, 503);
-    other.execute_batch("ROLLBACK").unwrap();
-    eventually(|| deliver(&inbox, &source, &body("e2", "t")).kind() == "accepted");
-}
-
-#[test]
-fn deliveries_that_wait_for_a_slow_store_are_bounded() {
-    let database = Database::sqlite();
-    let (inbox, source) = (database.open(), survey("live"));
-    let other = Connection::open(&database.url).unwrap();
-    other.execute_batch("BEGIN IMMEDIATE").unwrap();
-    let mut pending: Vec<_> = (0..=10_000)
-        .map(|n| post(&inbox, &source, body(&n.to_string(), "t").as_bytes(), &[], now()))
-        .collect();
-    let excess = pending.pop().unwrap().ready().ok();
-    assert!(matches!(excess, Some(Verdict::Unavailable { message }) if message.contains("too many")));
-    other.execute_batch("ROLLBACK").unwrap();
-    assert!(pending.into_iter().all(|verdict| verdict.wait().kind() == "accepted"));
-}
-
-#[test]
-fn one_bad_row_does_not_fail_the_others_in_its_commit() {
-    let database = Database::sqlite();
-    let (inbox, source) = (database.open(), survey("live"));
-    let other = Connection::open(&database.url).unwrap();
-    let refuse = "CREATE TRIGGER refuse BEFORE INSERT ON events WHEN new.id = 'bad' BEGIN SELECT raise(ABORT, 'no'); END";
-    other.execute_batch(&format!("{refuse}; BEGIN IMMEDIATE")).unwrap();
-    let pending =
-        ["first", "a", "bad", "b"].map(|id| post(&inbox, &source, body(id, "t").as_bytes(), &[], now()));
-    other.execute_batch("ROLLBACK").unwrap();
-    assert_eq!(
-        pending.map(|verdict| verdict.wait().kind()),
-        ["accepted", "accepted", "unavailable", "accepted"]
-    );
 }
 
 #[test]

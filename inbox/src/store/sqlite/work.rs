@@ -7,11 +7,7 @@ use rusqlite::{Connection, OptionalExtension, Result, params};
 
 use super::{json, operate, unsigned};
 use crate::clock::{self, Micros};
-use crate::store::{Claim, Claimed, Ending, LEASE_LOST, Position, Turn, Turned, WAKE_LIMIT};
-
-/// The most queues that one claim looks into. With more of them ready, as in a backlog over many tenants,
-/// a random choice serves them evenly instead of by age.
-const QUEUES_A_CLAIM: usize = 64;
+use crate::store::{Claim, Claimed, Ending, LEASE_LOST, Position, QUEUES_A_CLAIM, Turn, Turned, WAKE_LIMIT};
 
 pub(super) fn turn(db: &Connection, turn: &Turn) -> Result<Turned> {
     let clock = clock::now();

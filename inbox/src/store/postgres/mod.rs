@@ -1,0 +1,142 @@
+//! The store on PostgreSQL. Each call is one transaction in one round trip, and leaves nothing in the session.
+
+mod accept;
+mod connection;
+mod counters;
+mod failure;
+mod location;
+mod operate;
+mod pool;
+pub(crate) mod schema;
+mod signs;
+mod statement;
+mod tls;
+mod trust;
+mod work;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hookonce_core::Event;
+
+pub(crate) use self::location::Location;
+use self::pool::Pool;
+use self::signs::Signs;
+use self::work::Bookmark;
+use super::{
+    Hold, Inserted, NewRow, Queue, Result, Room, Row, Selection, Stage, Store, Tally, Total, Turn, Turned,
+};
+use crate::Change;
+use crate::clock::Micros;
+
+/// One commit is prepared while the other is synced. More would only make each smaller.
+const LANES: usize = 2;
+/// How long `close` waits to tell other processes of its last events.
+const LAST_WORD: Duration = Duration::from_millis(250);
+
+pub(crate) struct Postgres {
+    pool: Arc<Pool>,
+    signs: Arc<Signs>,
+    bookmark: Bookmark,
+}
+
+impl Postgres {
+    pub fn new(location: &Location) -> Self {
+        let pool = Arc::new(Pool::new(location));
+        Self { signs: Signs::new(pool.clone()), pool, bookmark: Bookmark::new() }
+    }
+
+    /// For events that are ready again, and so may be older than what is being claimed.
+    fn bring_back(&self, events: usize) {
+        if events > 0 {
+            self.bookmark.reset();
+            self.signs.announce(events);
+        }
+    }
+}
+
+impl Store for Postgres {
+    fn check(&self, deadline: Instant) -> Result<()> {
+        self.pool.connect(deadline).map(drop)
+    }
+
+    fn lanes(&self) -> usize {
+        LANES
+    }
+
+    fn insert(&self, rows: &[&NewRow], deadline: Instant) -> Result<Vec<Inserted>> {
+        let inserted = accept::insert(&self.pool, rows, deadline)?;
+        self.signs.announce(inserted.iter().filter(|row| matches!(row, Inserted::New)).count());
+        Ok(inserted)
+    }
+
+    fn quarantine(&self, rows: &[(NewRow, &str)], room: Room, deadline: Instant) -> Result<Vec<bool>> {
+        accept::quarantine(&self.pool, rows, room, deadline)
+    }
+
+    fn turn(&self, turn: &Turn, deadline: Instant) -> Result<Turned> {
+        let turned = work::turn(&self.pool, &self.bookmark, turn, deadline)?;
+        self.bring_back(turn.endings.iter().filter(|ending| ending.stage == Stage::Ready).count());
+        Ok(turned)
+    }
+
+    fn watch(&self, seen: i64, patience: Duration) -> i64 {
+        self.signs.watch(seen, patience)
+    }
+
+    fn queues(&self, selection: &Selection, deadline: Instant) -> Result<Vec<Queue>> {
+        operate::queues(&self.pool, selection, deadline)
+    }
+
+    fn select(&self, selection: &Selection, limit: usize, deadline: Instant) -> Result<Vec<Row>> {
+        operate::select(&self.pool, selection, limit, deadline)
+    }
+
+    fn event(&self, seq: i64, deadline: Instant) -> Result<Option<Event>> {
+        operate::event(&self.pool, seq, deadline)
+    }
+
+    fn change(&self, change: Change, seqs: &[i64], deadline: Instant) -> Result<u64> {
+        let changed = operate::change(&self.pool, change, seqs, deadline)?;
+        self.bring_back(if change == Change::Retry { changed as usize } else { 0 });
+        Ok(changed)
+    }
+
+    fn tally(&self, tallies: &[Tally], forget_before: Micros, deadline: Instant) -> Result<()> {
+        counters::add(&self.pool, tallies, forget_before, deadline)
+    }
+
+    fn totals(&self, selection: &Selection, deadline: Instant) -> Result<Vec<Total>> {
+        counters::totals(&self.pool, selection, deadline)
+    }
+
+    fn activity(
+        &self,
+        source: Option<&str>,
+        since: Micros,
+        deadline: Instant,
+    ) -> Result<Vec<(Micros, String, u64)>> {
+        counters::activity(&self.pool, source, since, deadline)
+    }
+
+    fn hold(&self, hold: &Hold, held: bool, deadline: Instant) -> Result<()> {
+        operate::hold(&self.pool, hold, held, deadline)?;
+        self.bring_back(usize::from(!held));
+        Ok(())
+    }
+
+    fn holds(&self, deadline: Instant) -> Result<Vec<Hold>> {
+        operate::holds(&self.pool, deadline)
+    }
+
+    fn close(&self) {
+        self.signs.close(Instant::now() + LAST_WORD);
+        self.pool.close();
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        self.signs.close(Instant::now());
+    }
+}

@@ -1,0 +1,161 @@
+//! The operator's questions and changes. The migration lists the stages' numbers.
+
+use std::time::Instant;
+
+use hookonce_core::Event;
+
+use super::pool::Pool;
+use super::statement::{Statement, column, json, unreadable, unsigned};
+use super::{counters, work};
+use crate::Change;
+use crate::store::{Hold, Queue, Result, Row, Selection, Stage};
+
+/// On the parameters that `selecting` gives.
+const SELECTED: &str = "stage + 0 = ANY ($1) AND source = coalesce($2, source)
+    AND environment = coalesce($3, environment) AND type = coalesce($4, type)";
+const IN_QUEUE: &str = "(stage, source, type, environment) = (q.stage, q.source, q.type, q.environment)";
+const IN_PERIOD: &str = "received_at >= $5 AND (received_at, seq) < ($6, $7)";
+const NEWEST_FIRST: &str = "ORDER BY received_at DESC, seq DESC";
+
+pub(super) fn queues(pool: &Pool, selection: &Selection, deadline: Instant) -> Result<Vec<Queue>> {
+    let sql = format!(
+        "SELECT q.*, head.received_at FROM (SELECT * FROM hookonce.queues WHERE {SELECTED}) AS q,
+         LATERAL (SELECT received_at FROM hookonce.states WHERE {IN_QUEUE} ORDER BY received_at LIMIT 1) AS head"
+    );
+    pool.read(selecting(&sql, selection), deadline, |row| {
+        Ok(Queue {
+            stage: stage(row, 0)?,
+            source: column(row, 1)?,
+            environment: column(row, 2)?,
+            event_type: column(row, 3)?,
+            count: unsigned(row, 4)?,
+            oldest: column(row, 5)?,
+        })
+    })
+}
+
+pub(super) fn select(
+    pool: &Pool,
+    selection: &Selection,
+    limit: usize,
+    deadline: Instant,
+) -> Result<Vec<Row>> {
+    let page = match selection.id {
+        Some(_) => format!(
+            "SELECT s.* FROM (
+                 SELECT seq AS found FROM hookonce.events
+                 WHERE id = $9 AND ($2 IS NULL OR source = $2) AND ($3 IS NULL OR environment = $3)
+             ) AS e, LATERAL (SELECT * FROM hookonce.states WHERE seq = e.found OFFSET 0) AS s
+             WHERE {SELECTED} AND {IN_PERIOD}"
+        ),
+        // Merges the tails of the queues, so the cost follows their number and not their length. Only the
+        // queues with the newest tails can reach the page, and with as many as it has rows, nothing older can.
+        None => format!(
+            "WITH tails AS (
+                 SELECT q.*, tail.* FROM (SELECT * FROM hookonce.queues WHERE {SELECTED}) AS q, LATERAL (
+                     SELECT received_at, seq FROM hookonce.states WHERE {IN_QUEUE} AND {IN_PERIOD} {NEWEST_FIRST} LIMIT 1
+                 ) AS tail {NEWEST_FIRST} LIMIT $8
+             )
+             SELECT s.* FROM tails q, LATERAL (
+                 SELECT * FROM hookonce.states
+                 WHERE {IN_QUEUE} AND (received_at, seq) <= (q.received_at, q.seq) AND received_at >=
+                     (SELECT CASE WHEN count(*) = $8 THEN min(received_at) ELSE $5 END FROM tails)
+                 {NEWEST_FIRST} LIMIT $8
+             ) AS s"
+        ),
+    };
+    let sql = format!(
+        "SELECT seq, source, environment, id, type, stage, attempts, last_error, received_at,
+                coalesce(due_at, leased_until), finished_at, digest, size, context
+         FROM ({page} {NEWEST_FIRST} LIMIT $8) AS page,
+         LATERAL (SELECT id, digest, context FROM hookonce.events WHERE seq = page.seq OFFSET 0) AS e
+         {NEWEST_FIRST}"
+    );
+    let Selection { since, below, id, .. } = *selection;
+    let statement =
+        selecting(&sql, selection).with(since).with(below.0).with(below.1).with(limit as i64).with(id);
+    pool.read(statement, deadline, |row| {
+        Ok(Row {
+            seq: column(row, 0)?,
+            source: column(row, 1)?,
+            environment: column(row, 2)?,
+            id: column(row, 3)?,
+            event_type: column(row, 4)?,
+            stage: stage(row, 5)?,
+            attempts: column::<i32>(row, 6)?.unsigned_abs(),
+            last_error: column(row, 7)?,
+            received_at: column(row, 8)?,
+            due_at: column(row, 9)?,
+            finished_at: column(row, 10)?,
+            digest: column(row, 11)?,
+            size: unsigned(row, 12)?,
+            context: json(row, 13)?,
+        })
+    })
+}
+
+pub(super) fn event(pool: &Pool, seq: i64, deadline: Instant) -> Result<Option<Event>> {
+    let sql = "SELECT source, environment, id, type, headers, sender_attempt, body FROM hookonce.events
+               WHERE seq = $1 AND body IS NOT NULL";
+    pool.read(Statement::new(sql).with(seq), deadline, work::event).map(|mut events: Vec<_>| events.pop())
+}
+
+pub(super) fn change(pool: &Pool, change: Change, seqs: &[i64], deadline: Instant) -> Result<u64> {
+    let (states, events) = ("hookonce.states WHERE seq = ANY ($1)", "hookonce.events WHERE seq = ANY");
+    let remove = |stages| {
+        format!(
+            "WITH gone AS (DELETE FROM {states} AND stage + 0 IN ({stages}) RETURNING seq)
+             DELETE FROM {events} (ARRAY(TABLE gone)) RETURNING seq"
+        )
+    };
+    // Each returns the events that count.
+    let steps = match change {
+        Change::Retry => vec![format!(
+            "UPDATE hookonce.states SET stage = 0, attempts = 0, lost = 0, deferred_at = NULL, finished_at = NULL
+             WHERE seq = ANY (ARRAY(SELECT seq FROM {events} ($1) AND body IS NOT NULL)) AND stage + 0 = 5
+             RETURNING seq"
+        )],
+        Change::Erase => vec![
+            format!(
+                "UPDATE hookonce.events SET headers = NULL, context = NULL, sender_attempt = NULL, body = NULL
+                 WHERE seq = ANY (ARRAY(SELECT seq FROM {states} AND stage + 0 IN (3, 5))) AND body IS NOT NULL
+                 RETURNING seq"
+            ),
+            "UPDATE hookonce.states SET stage = 4 WHERE seq = ANY ($1) AND stage + 0 = 3".to_owned(),
+            remove("6"),
+        ],
+        Change::Prune => vec![remove("3, 4, 5, 6")],
+    };
+    // Locked first and in order, so that two changes neither deadlock nor see each other half done.
+    let lock = format!("SELECT count(*) FROM (SELECT FROM {states} ORDER BY seq FOR UPDATE) AS locked");
+    let statements = [&lock].into_iter().chain(&steps).map(|sql| Statement::new(sql).with_all(seqs.to_vec()));
+    let results = pool.run(&Vec::from_iter(statements.chain([counters::fold()])), deadline)?;
+    Ok(results[1..=steps.len()].iter().map(|rows| rows.len() as u64).sum())
+}
+
+pub(super) fn hold(pool: &Pool, hold: &Hold, held: bool, deadline: Instant) -> Result<()> {
+    let sql = if held {
+        "INSERT INTO hookonce.holds (source, environment) VALUES ($1, $2) ON CONFLICT DO NOTHING"
+    } else {
+        "DELETE FROM hookonce.holds WHERE source = $1 AND $2 IN ('', environment)"
+    };
+    pool.run(&[Statement::new(sql).with(&*hold.source).with(&*hold.environment)], deadline).map(drop)
+}
+
+pub(super) fn holds(pool: &Pool, deadline: Instant) -> Result<Vec<Hold>> {
+    pool.read(Statement::new("SELECT source, environment FROM hookonce.holds"), deadline, |row| {
+        Ok(Hold { source: column(row, 0)?, environment: column(row, 1)? })
+    })
+}
+
+fn selecting<'a>(sql: &'a str, selection: &'a Selection) -> Statement<'a> {
+    Statement::new(sql)
+        .with_all(selection.stages.iter().map(|&stage| stage as i32))
+        .with(selection.source)
+        .with(selection.environment)
+        .with(selection.event_type)
+}
+
+fn stage(row: &tokio_postgres::Row, place: usize) -> Result<Stage> {
+    Stage::from_stored(column::<i32>(row, place)?.into()).ok_or_else(|| unreadable(row, place))
+}
