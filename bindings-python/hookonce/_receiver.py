@@ -66,7 +66,7 @@ class Receiver(Generic[Request]):
 
     def require_plain(self) -> None:
         """A view that cannot await would commit receipts for work that it never did."""
-        parts = (self._store.receive, self._source, *self._options.values())
+        parts = (self._store.receive, self._action, self._source, *self._options.values())
         if any(inspect.iscoroutinefunction(part) for part in parts):
             raise ConfigError(
                 "this view is not async: give it plain functions, and a Ledger, not an AsyncLedger"

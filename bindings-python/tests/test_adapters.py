@@ -1,7 +1,10 @@
 """Each adapter over real HTTP, in its framework and under a production server."""
 
+import base64
+import hmac
 import socket
 import uuid
+from urllib.parse import urlencode
 
 import pytest
 
@@ -145,6 +148,31 @@ def test_a_verdict_as_the_frameworks_response(server, alkax):
 
 def test_a_bare_reply_works_in_flask_and_fails_loudly_elsewhere(server):
     assert server.send("/reply").status == (503 if server.stack == "flask" else 500)
+
+
+def test_a_signed_url_is_the_public_one_with_the_untouched_query(server, id):
+    target, fields = "/twilio?to=%2b1%20555&name=%C3%A9+x", {"MessageSid": id, "MessageStatus": "sent"}
+
+    def send(origin):
+        text = origin + target + "".join(name + value for name, value in sorted(fields.items()))
+        signature = base64.b64encode(hmac.digest(SECRET.encode(), text.encode(), "sha1")).decode()
+        forwarded = {"X-Forwarded-Host": "other.example.com", "X-Forwarded-Proto": "https"}
+        return server.send(target, urlencode(fields), {"X-Twilio-Signature": signature, **FORM, **forwarded})
+
+    assert send("https://other.example.com").status == 401
+    assert send("https://hooks.example.com").status // 100 == 2
+    assert server.inbox.stats(source="twilio")["pending"] == 1
+
+
+def test_a_handshake_is_answered_each_time_and_never_stored(server):
+    path = "/meta?hub.mode=subscribe&hub.verify_token=our-token&hub.challenge=1158201444"
+    assert [server.send(path, method="GET")[:2] for _ in range(2)] == [(200, b"1158201444")] * 2
+    assert server.inbox.list(source="meta") == []
+
+
+def test_slacks_unsigned_certificate_check_is_answered_and_nothing_is_stored(server):
+    assert server.send("/slack", b"ssl_check=1&token=x&command=%2Frefund", FORM)[:2] == (200, b"")
+    assert server.inbox.list(source="slack") == []
 
 
 async def find_secret(request):

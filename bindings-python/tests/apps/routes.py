@@ -25,6 +25,7 @@ def routes(receiver, not_found):
     def reference(request):
         return request.headers["x-reference"]
 
+    public = {"secret": SECRET, "public_url": "https://hooks.example.com"}
     return {
         "alkax": receiver(inbox, alkax),
         "small": receiver(inbox, Source("alkax", secret=SECRET, name="small", max_body=1000)),
@@ -36,4 +37,7 @@ def routes(receiver, not_found):
             secret=lambda request: {"known": SECRET}.get(reference(request)),
             context=lambda request: {"reference": reference(request)},
         ),
+        "twilio": receiver(inbox, Source("twilio", **public)),
+        "meta": receiver(inbox, Source("meta", secret=SECRET, params={"verify_token": "our-token"})),
+        "slack": receiver(inbox, Source("slack", secret=SECRET)),
     }
