@@ -1,0 +1,1 @@
+"""A package, so that it comes before the top-level `tests` that Paddle's SDK installs."""
