@@ -33,6 +33,8 @@ demo: build ## Send real deliveries to the Flask and Express examples, and show 
 
 # Starts the database servers that the environment does not name, for as long as the command runs.
 WITH_SERVERS := $(PYTHON) -m tests.servers
+dashboard: build-python ## Show the dashboard, with sample traffic
+	@$(BIN)/python examples/sample_traffic.py
 
 test: test-rust test-python test-node ## Run every test
 

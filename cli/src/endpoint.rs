@@ -103,7 +103,7 @@ impl EndpointArgs {
 }
 
 /// Errors leave the path out, as it may be the secret itself, typed in the wrong place.
-fn hidden(flag: &str, variable_name: Option<&str>, path: Option<&Path>) -> Result<Option<String>> {
+pub fn hidden(flag: &str, variable_name: Option<&str>, path: Option<&Path>) -> Result<Option<String>> {
     match (variable_name, path) {
         (Some(name), _) => variable(&format!("{flag}-env"), name).map(Some),
         (_, Some(path)) => Ok(Some(input::text(path, &format!("the {flag}-file"))?.trim().to_owned())),

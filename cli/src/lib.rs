@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 mod body;
+mod dashboard;
 mod endpoint;
 mod exit;
 mod health;
@@ -67,6 +68,8 @@ enum Command {
     Profiles(profiles::Args),
     /// Print the headers that a sender would put on a body
     Sign(sign::Args),
+    /// Serve a page that shows an inbox, on this machine only
+    Dashboard(dashboard::Args),
     /// Count events by source and state
     Stats(stats::Args),
     /// Exit 1 on dead events, an old backlog or a silent source
@@ -98,6 +101,7 @@ impl Command {
         match self {
             Self::Profiles(args) => profiles::run(args, output),
             Self::Sign(args) => sign::run(args, output),
+            Self::Dashboard(args) => dashboard::run(args, output),
             Self::Stats(args) => stats::run(args, output),
             Self::Check(args) => check::run(args, output),
             Self::List(args) => list::list(args, output),

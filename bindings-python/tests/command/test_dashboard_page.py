@@ -1,0 +1,201 @@
+"""The dashboard in headless Chromium: the one on PATH, or the one that HOOKONCE_TEST_CHROMIUM names."""
+
+import json
+import os
+import shutil
+import signal
+import time
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import hookonce
+from deliveries import accept, payload, signed
+from processes import PATIENCE
+
+OFFLINE = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = os.environ.get("HOOKONCE_TEST_CHROMIUM") or shutil.which("chromium")
+    if not found:
+        pytest.skip("Chromium is not on PATH, and HOOKONCE_TEST_CHROMIUM is not set")
+    with sync_playwright() as playwright:
+        # Its sandbox does not start as root.
+        sandbox = os.geteuid() != 0
+        yield playwright.chromium.launch(executable_path=found, args=OFFLINE.split(), chromium_sandbox=sandbox)
+
+
+@pytest.fixture
+def visit(browser, dashboard):
+    faults = []
+    with browser.new_context() as context:
+        context.set_default_timeout(PATIENCE * 1000)
+
+        def visit(*args):
+            page = context.new_page()
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+            page.clock.install()
+            page.process = dashboard(*args)
+            page.goto(page.process.link)
+            return page
+
+        yield visit
+    assert faults == []
+
+
+def search(page, id):
+    page.keyboard.press("/")
+    page.keyboard.insert_text(id)
+    page.keyboard.press("Enter")
+    expect(page.locator("#events .chip")).to_be_visible()
+
+
+def listed(page):
+    return page.locator("#events tbody th")
+
+
+def test_an_empty_inbox_says_so_and_fills_by_itself(visit, inbox, alkax):
+    page = visit()
+    expect(page.locator("h1")).to_have_text("No deliveries yet")
+    accept(inbox, alkax, "evt_1")
+    inbox.stats()
+    page.clock.run_for(5000)
+    expect(page.locator("h1")).to_have_text("Nothing is wrong")
+    expect(listed(page)).to_have_text(["evt_1"])
+
+
+def test_what_is_wrong_shows_at_a_glance(visit, filled):
+    page = visit()
+    expect(page).to_have_title("2 problems need attention · hookonce")
+    expect(page.locator("#summary li")).to_have_text(
+        [
+            "alkax has 2 dead events",
+            "alkax has 1 pending event, the oldest for 2d",
+            "1 of 6 requests in the last hour got a rejection",
+            "No handler is taking 1 event of 1 type",
+            "The quarantine holds 1 event",
+        ]
+    )
+    expect(page.locator("#counts b")).to_have_text(["1", "0", "1", "2", "1"])
+    expect(page.locator(".legend li")).to_have_text(["accepted 4", "conflict 1", "rejected 1"])
+    expect(page.locator(".stack i.rejected")).to_be_visible()
+    expect(page.locator("#sources tbody td")).to_contain_text(["1", "2d", "2", "1", "1"])
+    expect(page.locator("#rejections code")).to_have_text(["bad_signature"])
+    expect(page.locator("#unhandled code")).to_have_text(["project.closed"])
+    expect(listed(page)).to_have_text(["dead-2", "dead-1"])
+
+
+def test_a_type_that_is_deferred_or_paused_is_not_called_unhandled(visit, inbox, alkax):
+    @inbox.on(alkax, "deferred")
+    def handle(event):
+        raise hookonce.Defer(3600)
+
+    then = time.time() - 600
+    for kind in ("deferred", "ignored"):
+        body = payload(kind, kind)
+        inbox.receive(alkax, body, signed(body, kind, now=then), now=then)
+    inbox.drain()
+    page = visit()
+    expect(page.locator("#unhandled code")).to_have_text(["ignored"])
+    inbox.pause(alkax)
+    page.reload()
+    expect(page.locator("#unhandled code")).to_have_count(0)
+
+
+def test_a_payload_is_fetched_only_when_asked_for(visit, filled):
+    page = visit()
+    page.get_by_role("link", name="dead-1").click()
+    expect(page.locator("dialog")).to_contain_text("discarded: no such return")
+    assert "private" not in page.request.get(page.url).text()
+    page.get_by_role("button", name="Show payload").click()
+    expect(page.locator("#payload")).to_have_text(payload("dead-1", card="private-4242").decode())
+
+    filled.retry(id="dead-1")
+    page.clock.run_for(5000)
+    expect(page.locator("dialog .badge")).to_have_text("pending")
+    expect(page.locator("#payload")).to_be_visible()
+
+    page.keyboard.press("Escape")
+    expect(page.locator("#payload")).to_have_count(0)
+    page.go_back()
+    expect(page.get_by_role("button", name="Show payload")).to_be_visible()
+
+
+def test_retry_takes_the_open_event_and_retry_all_asks_first(visit, filled):
+    page = visit()
+    page.get_by_role("link", name="dead-1").click()
+    page.get_by_role("button", name="Retry", exact=True).click()
+    expect(page.locator("dialog .badge")).to_have_text("pending")
+    page.get_by_role("link", name="Close").click()
+    expect(listed(page)).to_have_text(["dead-2"])
+
+    asked = []
+    page.once("dialog", lambda question: (asked.append(question.message), question.dismiss()))
+    page.get_by_role("button", name="Retry all").click()
+    assert asked[0].startswith("Retry 1 dead event?")
+    assert filled.stats()["dead"] == 1
+    page.once("dialog", lambda question: question.accept())
+    page.get_by_role("button", name="Retry all").click()
+    expect(page.locator("#counts .dead b")).to_have_text("0")
+
+
+def test_search_finds_an_id_and_its_quarantined_copy(visit, filled):
+    page = visit()
+    search(page, " done-1 ")
+    expect(page.locator("#events .badge")).to_have_text(["quarantined", "done"])
+    listed(page).first.get_by_role("link").click()
+    page.get_by_role("button", name="Show payload").click()
+    expect(page.locator("#payload")).to_contain_text("private-other")
+
+
+def test_older_events_are_a_page_away(visit, inbox, alkax):
+    accept(inbox, alkax, *[f"e{number}" for number in range(17)])
+    page = visit()
+    page.get_by_role("link", name="Older").click()
+    expect(listed(page)).to_have_text(["e1", "e0"])
+
+
+def test_text_from_a_request_stays_text(visit, inbox):
+    markup = "\"'></a></title><img src=x onerror=alert(1)>&amp;#?{{7*7}}"
+    source = hookonce.Source("survey-forms", unsigned=True, name=markup, environment=markup)
+    body = json.dumps({"id": markup, "type": markup})
+    inbox.receive(source, body.encode(), {}, context={markup: markup})
+
+    @inbox.on(source)
+    def handle(event):
+        raise hookonce.Discard(markup)
+
+    inbox.drain()
+    page = visit()
+    search(page, markup)
+    listed(page).get_by_role("link").click()
+    page.reload()
+    page.get_by_role("button", name="Show payload").click()
+    expect(page.locator("#payload")).to_have_text(body)
+    expect(page.locator("dialog h2")).to_have_text(markup)
+    expect(page.locator("dialog dd")).to_contain_text([markup, markup, markup, f"{markup}: {markup}"])
+    expect(page.locator("img")).to_have_count(0)
+
+
+def test_long_names_do_not_widen_a_narrow_page(visit, filled):
+    source = hookonce.Source("survey-forms", unsigned=True, name="n" * 255)
+    filled.receive(source, json.dumps({"id": "i" * 512, "type": "t" * 255}).encode(), {}, now=time.time() - 9000)
+    page = visit()
+    page.set_viewport_size({"width": 360, "height": 700})
+    search(page, "i" * 512)
+    listed(page).get_by_role("link").click()
+    expect(page.locator("dialog")).to_be_visible()
+    for part in ("html", "dialog"):
+        assert page.locator(part).evaluate("part => part.scrollWidth") <= 360
+
+
+def test_a_page_that_lost_its_server_says_that_it_is_out_of_date(visit):
+    page = visit()
+    page.process.signal(signal.SIGTERM)
+    page.process.finish(-signal.SIGTERM)
+    page.clock.run_for(5000)
+    expect(page.get_by_role("alert")).to_contain_text("out of date")
