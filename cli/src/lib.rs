@@ -5,6 +5,7 @@
 
 mod body;
 mod dashboard;
+mod diagnose;
 mod endpoint;
 mod exit;
 mod health;
@@ -68,6 +69,8 @@ enum Command {
     Profiles(profiles::Args),
     /// Print the headers that a sender would put on a body
     Sign(sign::Args),
+    /// Say why a saved request is rejected
+    Diagnose(diagnose::Args),
     /// Serve a page that shows an inbox, on this machine only
     Dashboard(dashboard::Args),
     /// Count events by source and state
@@ -101,6 +104,7 @@ impl Command {
         match self {
             Self::Profiles(args) => profiles::run(args, output),
             Self::Sign(args) => sign::run(args, output),
+            Self::Diagnose(args) => diagnose::run(args, output),
             Self::Dashboard(args) => dashboard::run(args, output),
             Self::Stats(args) => stats::run(args, output),
             Self::Check(args) => check::run(args, output),

@@ -2,9 +2,9 @@
 
 import os
 import pty
+import socket
 import sqlite3
 import time
-from pathlib import Path
 
 import pytest
 
@@ -82,7 +82,7 @@ def test_pausing_a_mistyped_name_is_refused(operate, filled):
 def test_a_mistyped_database_is_an_error_and_not_a_new_inbox(run, inbox_url, command):
     for _ in range(2):
         assert "check the" in run.refusal(command, "--db", inbox_url)
-    assert not list(Path(run.folder).glob("*.db*"))
+    assert not list(run.folder.glob("*.db*"))
 
 
 def test_migrate_makes_an_inbox_only_when_told_to(run, inbox_url):
@@ -101,5 +101,7 @@ def test_another_applications_database_is_left_alone(run):
 
 def test_the_inbox_must_be_named_and_its_password_is_never_printed(run):
     assert "HOOKONCE_DB" in run.refusal("stats")
-    run.env["HOOKONCE_DB"] = f"postgresql://me:hunter2@/inbox?host={run.folder}"
-    assert "hunter2" not in run.refusal("stats") + run("stats", "--help").stdout
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        run.env["HOOKONCE_DB"] = f"postgresql://me:hunter2@127.0.0.1:{unanswered.getsockname()[1]}/inbox"
+        assert "hunter2" not in run.refusal("stats") + run("stats", "--help").stdout

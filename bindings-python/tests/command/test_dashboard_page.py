@@ -13,7 +13,9 @@ import hookonce
 from deliveries import accept, payload, signed
 from processes import PATIENCE
 
-OFFLINE = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
+OFFLINE = (
+    "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
+)
 expect.set_options(timeout=PATIENCE * 1000)
 
 
@@ -25,7 +27,9 @@ def browser():
     with sync_playwright() as playwright:
         # Its sandbox does not start as root.
         sandbox = os.geteuid() != 0
-        yield playwright.chromium.launch(executable_path=found, args=OFFLINE.split(), chromium_sandbox=sandbox)
+        yield playwright.chromium.launch(
+            executable_path=found, args=OFFLINE.split(), chromium_sandbox=sandbox
+        )
 
 
 @pytest.fixture
@@ -130,7 +134,7 @@ def test_retry_takes_the_open_event_and_retry_all_asks_first(visit, filled):
     page.get_by_role("link", name="dead-1").click()
     page.get_by_role("button", name="Retry", exact=True).click()
     expect(page.locator("dialog .badge")).to_have_text("pending")
-    page.get_by_role("link", name="Close").click()
+    page.get_by_role("link", name="Close", exact=True).click()
     expect(listed(page)).to_have_text(["dead-2"])
 
     asked = []
@@ -183,7 +187,9 @@ def test_text_from_a_request_stays_text(visit, inbox):
 
 def test_long_names_do_not_widen_a_narrow_page(visit, filled):
     source = hookonce.Source("survey-forms", unsigned=True, name="n" * 255)
-    filled.receive(source, json.dumps({"id": "i" * 512, "type": "t" * 255}).encode(), {}, now=time.time() - 9000)
+    filled.receive(
+        source, json.dumps({"id": "i" * 512, "type": "t" * 255}).encode(), {}, now=time.time() - 9000
+    )
     page = visit()
     page.set_viewport_size({"width": 360, "height": 700})
     search(page, "i" * 512)

@@ -31,8 +31,8 @@ def test_exit_codes_and_arguments_pass_through(operate, filled, alkax):
     assert operate("--version").stdout == f"hookonce {hookonce.__version__}\n"
     operate("check", code=1)
     assert "Usage: hookonce" in operate.refusal("no-such-command")
-    accept(filled, alkax, "café")
-    assert operate.json("list", "--limit", "1")[0]["id"] == operate.json("show", "café")["id"] == "café"
+    accept(filled, alkax, "evt_9", type="café")
+    assert operate.json("list", "--type", "café")[0]["id"] == "evt_9"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])

@@ -24,7 +24,13 @@ def cells(text):
 
 def test_stats_counts_states_backlog_and_rejections(operate):
     stats = operate.json("stats")
-    assert [stats[state] for state in ("pending", "running", "done", "dead", "quarantined")] == [1, 0, 1, 2, 1]
+    assert [stats[state] for state in ("pending", "running", "done", "dead", "quarantined")] == [
+        1,
+        0,
+        1,
+        2,
+        1,
+    ]
     rows = cells(operate("stats").stdout)
     assert rows[1][:7] == ["alkax", "1", "0", "1", "2", "1", "2d"]
     assert ["alkax", "project.closed", "1"] in rows
@@ -37,7 +43,15 @@ def test_list_gives_the_newest_that_match(operate):
     assert ids(operate.json("list", "--type", "project.closed")) == ["old"]
     assert ids(operate.json("list", "--environment", "live")) == []
     row = cells(operate("list", "dead-1").stdout)[1]
-    assert row[1:] == ["alkax", "default", "dead-1", "return.received", "dead", "1", "discarded: no such return"]
+    assert row[1:] == [
+        "alkax",
+        "default",
+        "dead-1",
+        "return.received",
+        "dead",
+        "1",
+        "discarded: no such return",
+    ]
 
 
 def test_list_says_when_there_is_more_and_when_a_source_is_unknown(operate):
@@ -66,7 +80,11 @@ def test_a_payload_is_shown_only_on_request(operate, command):
 
 def test_show_gives_attempts_and_the_error(operate):
     shown = dict(cells(operate("show", "dead-1").stdout))
-    assert (shown["State"], shown["Attempts"], shown["Last error"]) == ("dead", "1", "discarded: no such return")
+    assert (shown["State"], shown["Attempts"], shown["Last error"]) == (
+        "dead",
+        "1",
+        "discarded: no such return",
+    )
     assert operate.json("show", "nothing", code=1) is None
 
 
@@ -92,7 +110,9 @@ def test_any_bytes_come_back_exactly(operate, inbox):
 
 def test_text_from_a_request_cannot_steer_the_terminal(operate, inbox):
     body, reorders = "\x1b]0;title\x07\x9b2J\rover", "a\u202eb"
-    inbox.receive(hookonce.Source("algebraix", unsigned=True), body.encode(), {b"x-webhook-id": reorders.encode()})
+    inbox.receive(
+        hookonce.Source("algebraix", unsigned=True), body.encode(), {b"x-webhook-id": reorders.encode()}
+    )
     for command in (["list"], ["show", reorders, "--payload"], ["export", "--payload"], ["list", "--json"]):
         printed = operate(*command, text=False).stdout.decode()
         assert "202e" in printed
@@ -101,7 +121,9 @@ def test_text_from_a_request_cannot_steer_the_terminal(operate, inbox):
 
 
 def test_export_gives_every_event_once_across_pages(operate, inbox):
-    profile = hookonce.Profile.from_toml('format = 1\nname = "bulk"\n[event]\nid = "json:id"\nbatch = "json:items"')
+    profile = hookonce.Profile.from_toml(
+        'format = 1\nname = "bulk"\n[event]\nid = "json:id"\nbatch = "items[]"'
+    )
     wanted = [f"b{number}" for number in range(2100)]
     body = json.dumps({"items": [{"id": id} for id in wanted]}).encode()
     assert inbox.receive(hookonce.Source(profile, unsigned=True), body, {}).kind == "accepted"

@@ -14,7 +14,9 @@ from deliveries import SECRET, accept
 def samples(text):
     families = list(text_string_to_metric_families(text))
     assert all(family.type in ("gauge", "counter") and family.documentation for family in families)
-    found = [((each.name, *each.labels.values()), each.value) for family in families for each in family.samples]
+    found = [
+        ((each.name, *each.labels.values()), each.value) for family in families for each in family.samples
+    ]
     assert len(dict(found)) == len(found)
     return dict(found)
 
