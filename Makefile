@@ -41,10 +41,10 @@ test: test-rust test-python test-node ## Run every test
 test-rust: ## Run the Rust tests
 	$(WITH_SERVERS) --no-mysql cargo test --workspace
 
-test-python: build ## Run the Python and cross-language tests; ARGS go to pytest
+test-python: build node_modules/better-sqlite3 ## Run the Python and cross-language tests; ARGS go to pytest
 	$(WITH_SERVERS) $(BIN)/pytest $(ARGS)
 
-test-node: build-node ## Run the Node tests
+test-node: build-node node_modules/better-sqlite3 ## Run the Node tests
 	$(WITH_SERVERS) npm test
 
 lint: lint-rust lint-python lint-node ## Check formatting, lints and types
@@ -79,6 +79,13 @@ fmt: .venv/installed node_modules/.installed ## Format all code
 
 node_modules/.installed: package.json package-lock.json
 	npm ci --no-audit --no-fund
+	touch $@
+
+node_modules/better-sqlite3: tests/better-sqlite3/node_modules/.installed node_modules/.installed
+	ln -sfn ../tests/better-sqlite3/node_modules/better-sqlite3 $@
+
+tests/better-sqlite3/node_modules/.installed: tests/better-sqlite3/package-lock.json
+	cd tests/better-sqlite3 && npm ci --no-audit --no-fund
 	touch $@
 
 bindings-node/dist/index.js: node_modules/.installed tsconfig.json $(shell find bindings-node/lib -name "*.ts")

@@ -94,6 +94,23 @@ export type Setback =
   | { kind: "Deferred"; seconds: number | undefined }
   | { kind: "Discarded"; why: string };
 
+/** A statement with its parameters, an event whose action is due, or whether to commit. */
+export type Step = [sql: string, params: string[]] | EventData | boolean;
+
+export interface Thrown extends Failure {
+  message: string;
+  timedOut: boolean;
+}
+
+export type Ending =
+  | { kind: "Verdict"; verdict: VerdictData }
+  | { kind: "Ran"; ran: boolean }
+  | { kind: "Installed" }
+  | { kind: "Pruned"; count: number }
+  | { kind: "Again"; milliseconds: number }
+  | { kind: "Raise"; error: ErrorData }
+  | { kind: "Rethrow" };
+
 /** A blocking call, whose result comes through the mailbox. */
 type Dispatched<Argument> = (inbox: Handle<"inbox">, ticket: number, argument: Argument) => void;
 
@@ -158,6 +175,30 @@ interface Native {
   poll(worker: Handle<"worker">): Signal[];
   finish(worker: Handle<"worker">, job: number, setback?: Setback): JobData | null;
   stop(worker: Handle<"worker">): void;
+
+  createLedger(scope: string | undefined, storeTimeout: number | undefined): Handle<"ledger">;
+  ledgerSchema(dialect: string): string;
+  checkDriver(dialect: string, placeholder: string | undefined): void;
+  sqlitePragmas(): string[];
+  retuneSqlite(pragma: string, current: number, milliseconds: number): [set: string, undo: string] | null;
+  ledgerReceive(
+    ledger: Handle<"ledger">,
+    source: Handle<"source">,
+    body: Uint8Array,
+    headers: Picked,
+    options: Settings | undefined,
+  ): Handle<"run">;
+  ledgerHandle(ledger: Handle<"ledger">, event: EventData): Handle<"run">;
+  ledgerOnce(ledger: Handle<"ledger">, event: EventData): Handle<"run">;
+  ledgerInstall(ledger: Handle<"ledger">): Handle<"run">;
+  ledgerPrune(ledger: Handle<"ledger">, source: Handle<"source">, before: number | undefined): Handle<"run">;
+  /** In milliseconds; `null` if the run needs no database. */
+  runTimeLeft(run: Handle<"run">): number | null;
+  runBegin(run: Handle<"run">, dialect: string, placeholder: string | undefined): Step;
+  runNext(run: Handle<"run">, rows: string[]): Step;
+  runDefer(run: Handle<"run">): Step;
+  runFail(run: Handle<"run">, thrown: Thrown, discarded: boolean): Step;
+  runFinish(run: Handle<"run">, thrown: Thrown | undefined): [Ending, LogLine[]];
 }
 
 /** Rust's messages name options as Python spells them. */

@@ -4,6 +4,7 @@ import type { Context, Event } from "./event";
 import { describeFailure } from "./failure";
 import { announcedLength, type RequestHeaders } from "./headers";
 import { Inbox, workplace } from "./inbox";
+import { Ledger, ledgerLogger } from "./ledger";
 import { defaultLogger, log } from "./logger";
 import { native } from "./native";
 import { callable, check, checkOptions, type Rule, text, textByName } from "./options";
@@ -67,7 +68,7 @@ export function createReceiver<Args extends unknown[], Tx>(
   check("receiver", "source", source, orFunction({ expected: "a Source", test: (s) => s instanceof Source }));
   const receive = storing(store, action, context !== undefined);
   const inbox = store instanceof Inbox ? workplace(store) : undefined;
-  const logger = inbox?.logger ?? defaultLogger;
+  const logger = inbox?.logger ?? (store instanceof Ledger ? ledgerLogger(store) : defaultLogger);
 
   async function answer(from: Source, incoming: Incoming, args: Args): Promise<Verdict> {
     const { url, method, headers } = incoming;

@@ -26,7 +26,7 @@ pub struct EventData {
 /// Bytes that are a `Buffer` in JavaScript. Neither side sees the other's later changes.
 pub struct Body(pub Bytes);
 
-type Details = (String, String, Vec<(String, String)>, Option<u32>, Option<(String, Duration)>);
+type Details = (String, String, Vec<(String, String)>, Option<u32>, Option<(String, Duration)>, bool);
 
 #[napi]
 pub fn digest(event: EventData) -> Result<String> {
@@ -40,7 +40,14 @@ pub fn idempotency_key(event: EventData) -> Result<String> {
 
 pub fn details(event: &Event) -> String {
     let window = event.window.as_ref().map(|window| (&window.key, window.length));
-    to_json(&(&*event.source, &*event.environment, &event.headers, event.sender_attempt, window))
+    to_json(&(
+        &*event.source,
+        &*event.environment,
+        &event.headers,
+        event.sender_attempt,
+        window,
+        event.body_may_change,
+    ))
 }
 
 pub fn to_json(value: &impl serde::Serialize) -> String {
@@ -55,7 +62,7 @@ impl From<Event> for EventData {
 
 impl EventData {
     pub fn into_event(self) -> Result<Event> {
-        let (source, environment, headers, sender_attempt, window): Details =
+        let (source, environment, headers, sender_attempt, window, body_may_change): Details =
             serde_json::from_str(&self.details)
                 .map_err(|_| config(ConfigError::new("pass an event that hookonce made")))?;
         Ok(Event {
@@ -67,6 +74,7 @@ impl EventData {
             headers,
             sender_attempt,
             window: window.map(|(key, length)| Window { key, length }),
+            body_may_change,
         })
     }
 }

@@ -7,6 +7,7 @@ pub mod command;
 pub mod errors;
 pub mod event;
 pub mod inbox;
+pub mod ledger;
 pub mod mailbox;
 pub mod profile;
 pub mod records;

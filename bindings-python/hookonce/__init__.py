@@ -5,6 +5,7 @@ from ._delivery import Delivery
 from ._errors import Defer, Discard
 from ._finding import Finding
 from ._inbox import Inbox
+from ._ledger import AsyncDriver, AsyncLedger, Driver, Ledger
 from ._native import (
     Accepted,
     Challenge,
@@ -33,6 +34,8 @@ __version__: str = _native.VERSION
 
 __all__ = [
     "Accepted",
+    "AsyncDriver",
+    "AsyncLedger",
     "Challenge",
     "ConfigError",
     "Conflict",
@@ -40,6 +43,7 @@ __all__ = [
     "Deferred",
     "Delivery",
     "Discard",
+    "Driver",
     "Duplicate",
     "Event",
     "Finding",
@@ -47,6 +51,7 @@ __all__ = [
     "Ignored",
     "Inbox",
     "Job",
+    "Ledger",
     "Profile",
     "Record",
     "Rejected",

@@ -1,7 +1,7 @@
 import os
 import socket
 from collections.abc import Iterable, Mapping
-from typing import Any, Final, Literal, NoReturn, final
+from typing import Any, Final, Literal, NoReturn, TypeAlias, final
 
 from typing_extensions import Self, disjoint_base
 
@@ -11,6 +11,7 @@ from ._reply import Reply
 from ._verdict import Verdict
 
 __all__ = [
+    "SQLITE_PRAGMAS",
     "VERSION",
     "Accepted",
     "AuthenticVerdict",
@@ -26,8 +27,10 @@ __all__ = [
     "Ignored",
     "Inbox",
     "Job",
+    "Ledger",
     "Profile",
     "Rejected",
+    "Run",
     "Source",
     "StoreError",
     "Unavailable",
@@ -36,15 +39,19 @@ __all__ = [
     "after_fork_in_child",
     "after_fork_in_parent",
     "before_fork",
+    "check_driver",
     "generate_secret",
+    "ledger_schema",
     "log_line",
     "profiles",
     "refuse_unknown",
+    "retune_sqlite",
     "run_command",
     "too_large",
 ]
 
 VERSION: Final[str]
+SQLITE_PRAGMAS: Final[list[str]]
 
 class ConfigError(Exception):
     """A mistake in the set-up. The message names the fix."""
@@ -345,6 +352,35 @@ class Bell:
     def __new__(cls, socket: socket.socket) -> Self: ...
     def collect(self) -> list[tuple[int, Verdict]]: ...
 
+# A statement with its parameters, an event whose action is due, or whether to commit.
+_Step: TypeAlias = tuple[str, list[str]] | Event | bool
+# An exception as `describe` gives it, its message, and whether it says that no connection came in time.
+_Thrown: TypeAlias = tuple[tuple[str, str | None, str], str, bool]
+
+@final
+class Ledger:
+    def __new__(cls, options: Mapping[str, object]) -> Self: ...
+    def receive(self, source: Source, body: Body, headers: Headers, options: Mapping[str, object]) -> Run: ...
+    def handle(self, event: Event) -> Run: ...
+    def once(self, event: Event) -> Run: ...
+    def install(self) -> Run: ...
+    def prune(self, source: Source, options: Mapping[str, object]) -> Run: ...
+
+@final
+class Run:
+    @property
+    def needs_database(self) -> bool: ...
+    @property
+    def time_left(self) -> float: ...
+    def begin(self, dialect: str, placeholder: str | None) -> _Step: ...
+    def next(self, rows: list[str]) -> _Step: ...
+    def defer(self) -> _Step: ...
+    def fail(self, thrown: _Thrown, discarded: bool) -> _Step: ...
+    def finish(self, thrown: _Thrown | None) -> tuple[str, Any, list[tuple[int, str]]]: ...
+
+def check_driver(dialect: str, placeholder: str | None) -> None: ...
+def ledger_schema(dialect: str) -> str: ...
+def retune_sqlite(pragma: str, current: int, timeout: float) -> tuple[str, str] | None: ...
 def too_large(source: Source) -> Rejected: ...
 def log_line(verdict: Verdict) -> tuple[int, str] | None: ...
 def refuse_unknown(given: Mapping[str, object], known: list[str]) -> None: ...

@@ -6,6 +6,7 @@ mod errors;
 mod event;
 mod headers;
 mod inbox;
+mod ledger;
 mod options;
 mod profile;
 mod request;
@@ -22,6 +23,7 @@ mod _native {
         errors::{ConfigError, StoreError},
         event::{Event, Job},
         inbox::{Inbox, after_fork_in_child, after_fork_in_parent, before_fork, log_line},
+        ledger::{Ledger, Run, check_driver, ledger_schema, retune_sqlite},
         options::refuse_unknown,
         profile::{Profile, profiles},
         source::{Source, generate_secret, too_large},
@@ -34,4 +36,7 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const SQLITE_PRAGMAS: [&str; 2] = hookonce_inbox::ledger::SQLITE_PRAGMAS;
 }

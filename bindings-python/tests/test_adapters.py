@@ -12,6 +12,7 @@ import hookonce
 import hookonce.fastapi
 import hookonce.flask
 from deliveries import SECRET, delivery, signed
+from ledger.databases import Database
 from processes import spawning, until
 from servers import GUNICORN, UVICORN, Server, answer
 
@@ -32,6 +33,8 @@ def server(request, tmp_path_factory):
     with spawning(folder) as spawn, hookonce.Inbox(folder / "inbox.db") as inbox:
         server = Server(spawn, command, env={"HOOKONCE_DB": str(folder / "inbox.db"), "RECEIVER": receiver})
         server.inbox, server.stack = inbox, request.param
+        server.database = Database("sqlite", str(folder / "inbox.db.app"))
+        server.database.reset()
         yield server
 
 
@@ -50,6 +53,23 @@ def test_new_repeated_forged_and_changed_deliveries(server, id):
     requests = [(body, headers), (body, headers), (body + b" ", headers), delivery(id, changed=True)]
     assert [server.send("/alkax", *request).status for request in requests] == [200, 200, 401, 422]
     assert server.inbox.get("alkax", id, state="pending").event.body == body
+
+
+def test_a_ledger_stands_in_for_the_inbox(server, id):
+    def send(path, attempt, token=SECRET):
+        headers = {"x-webhook-id": id, "x-webhook-attempt": str(attempt), "Authorization": f"Bearer {token}"}
+        return server.send(path, b"{}", headers).status
+
+    assert [send("/ledger", attempt) for attempt in (1, 2, 3, 4)] == [409, 503, 200, 200]
+    assert send("/ledger", 5, token="wrong") == 401
+    assert server.database.effects().count(id) == 1
+    if "django" in server.stack:
+        # A view of the application's own, which ATOMIC_REQUESTS would commit after the verdict.
+        assert send("/atomic", 3) == 500
+        assert "non_atomic_requests" in server.process.errors
+    if server.stack == "fastapi":
+        assert [server.send("/async-ledger", *delivery(id)).status for _ in range(2)] == [200, 200]
+        assert server.database.effects().count(id) == 2
 
 
 @pytest.mark.parametrize("size", [101_000, 3_000_000, 25_000_000])

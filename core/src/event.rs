@@ -24,6 +24,8 @@ pub struct Event {
     /// Which attempt the sender says this is, counting from 1.
     pub sender_attempt: Option<u32>,
     pub window: Option<Window>,
+    /// Its sender does not promise the same body on a retry, so another body is no conflict.
+    pub body_may_change: bool,
 }
 
 /// For ids that repeat: a store takes events with one `key` as one event for `length` after the first.

@@ -139,6 +139,7 @@ impl Source {
             sender_attempt: attempt
                 .map(|count| count.saturating_add(sender.attempt_header_counts_retries.into())),
             window,
+            body_may_change: view.spec.sender.same_body != Some(true),
         })
     }
 

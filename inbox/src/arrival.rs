@@ -42,6 +42,7 @@ impl Arrival {
                 headers: Vec::new(),
                 sender_attempt: None,
                 window: None,
+                body_may_change: false,
             };
             (row(event), reason.code())
         };

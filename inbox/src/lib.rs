@@ -10,6 +10,7 @@ mod error;
 mod filter;
 mod inbox;
 mod intake;
+pub mod ledger;
 mod log;
 mod metrics;
 mod operator;

@@ -89,7 +89,7 @@ pub(crate) fn seconds(name: &str, value: Option<f64>) -> Result<Option<Duration>
     }
 }
 
-fn positive_seconds(name: &str, value: Option<f64>) -> Result<Option<Duration>, ConfigError> {
+pub(crate) fn positive_seconds(name: &str, value: Option<f64>) -> Result<Option<Duration>, ConfigError> {
     match value {
         Some(value) if value <= 0.0 || value.is_nan() => {
             Err(ConfigError::new(format!("{name} must be a number of seconds above 0, not {value}")))

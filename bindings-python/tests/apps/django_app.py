@@ -13,7 +13,7 @@ from django.views.decorators.csrf import csrf_exempt
 
 import hookonce.django
 
-from .routes import alkax, routes
+from .routes import LEDGER_FILE, alkax, ledger_route, routes
 
 
 def hook(get_response):
@@ -33,7 +33,7 @@ settings.configure(
     ROOT_URLCONF=__name__,
     INSTALLED_APPS=["django.contrib.auth", "django.contrib.contenttypes"],
     DATABASES={
-        "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:", "ATOMIC_REQUESTS": True}
+        "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": LEDGER_FILE, "ATOMIC_REQUESTS": True}
     },
     MIDDLEWARE=[
         "django.contrib.sessions.middleware.SessionMiddleware",
@@ -47,11 +47,13 @@ settings.configure(
 django.setup()
 
 receiver = getattr(hookonce.django, os.environ["RECEIVER"])
+in_atomic_request = ledger_route(hookonce.django.receiver, "default")
 views = {
-    **routes(receiver, Http404),
+    **routes(receiver, Http404, "default"),
     "response": login_not_required(
         csrf_exempt(lambda request: hookonce.django.response(alkax.unavailable()))
     ),
+    "atomic": login_not_required(csrf_exempt(lambda request: in_atomic_request(request))),
     "reply": login_not_required(csrf_exempt(lambda request: alkax.unavailable().reply)),
 }
 urlpatterns = [path(name, view) for name, view in views.items()]

@@ -1,8 +1,10 @@
 from fastapi import FastAPI, HTTPException
+from sqlalchemy.ext.asyncio import create_async_engine
 
+import hookonce
 from hookonce.fastapi import receiver, response
 
-from .routes import alkax, routes
+from .routes import LEDGER_FILE, alkax, routes
 
 app = FastAPI()
 
@@ -19,5 +21,13 @@ async def hook(request, call_next):
 
 for path, view in routes(receiver, HTTPException(404)).items():
     app.add_api_route(f"/{path}", view, methods=["GET", "POST"])
+
+
+async def apply(event, tx):
+    await tx.exec_driver_sql("INSERT INTO effects VALUES (?)", (event.id.encode().hex(),))
+
+
+ledger = hookonce.AsyncLedger(create_async_engine(f"sqlite+aiosqlite:///{LEDGER_FILE}"))
+app.post("/async-ledger")(receiver(ledger, alkax, action=apply))
 app.post("/response")(lambda: response(alkax.unavailable()))
 app.post("/reply")(lambda: alkax.unavailable().reply)

@@ -1,6 +1,7 @@
 """The routes that every framework's test app serves."""
 
 import os
+import sqlite3
 
 import hookonce
 from deliveries import SECRET
@@ -8,9 +9,27 @@ from hookonce import Source
 
 inbox = hookonce.Inbox(os.environ["HOOKONCE_DB"], store_timeout=60)
 alkax = Source("alkax", secret=SECRET)
+LEDGER_FILE = os.environ["HOOKONCE_DB"] + ".app"
 
 
-def routes(receiver, not_found):
+def connect():
+    return sqlite3.connect(LEDGER_FILE)
+
+
+def ledger_route(receiver, db=connect):
+    """Its action writes an effect, then defers the sender's first attempt and fails its second."""
+
+    def action(event, tx):
+        tx.cursor().execute(f"INSERT INTO effects VALUES ('{event.id.encode().hex()}')")
+        if event.sender_attempt == 1:
+            raise hookonce.Defer
+        if event.sender_attempt == 2:
+            raise OSError
+
+    return receiver(hookonce.Ledger(db), Source("algebraix", token=SECRET), action=action)
+
+
+def routes(receiver, not_found, db=connect):
     def tenant(request):
         match request.headers["x-tenant"]:
             case "unknown":
@@ -30,6 +49,7 @@ def routes(receiver, not_found):
         "alkax": receiver(inbox, alkax),
         "small": receiver(inbox, Source("alkax", secret=SECRET, name="small", max_body=1000)),
         "algebraix": receiver(inbox, Source("algebraix", token=SECRET)),
+        "ledger": ledger_route(receiver, db),
         "tenant": receiver(inbox, tenant),
         "callback": receiver(
             inbox,

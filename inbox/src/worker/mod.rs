@@ -39,6 +39,7 @@ pub struct Drain {
 }
 
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "nearly every signal is a job")]
 pub enum Signal {
     /// Run this job's handler, then call [`Worker::finish`].
     Start(Job),

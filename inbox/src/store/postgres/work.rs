@@ -73,6 +73,7 @@ pub(super) fn event(row: &Row) -> Result<Event> {
         sender_attempt: column::<Option<i64>>(row, 5)?.map(|attempt| attempt as u32),
         body: Bytes::copy_from_slice(column(row, 6)?),
         window: None,
+        body_may_change: false,
     })
 }
 

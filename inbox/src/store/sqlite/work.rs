@@ -52,6 +52,7 @@ pub(super) fn load(db: &Connection, seq: i64, now: Micros) -> Result<Option<Clai
             sender_attempt: row.get(5)?,
             body: row.get::<_, Vec<u8>>(6)?.into(),
             window: None,
+            body_may_change: false,
         };
         Ok(Claimed {
             seq,

@@ -1,0 +1,189 @@
+/** One call of a ledger: Rust's steps done on a driver. */
+import { setTimeout as pause } from "node:timers/promises";
+import { isAsyncFunction, isGeneratorObject } from "node:util/types";
+import { ConfigError, Defer, Discard } from "../errors";
+import { Event } from "../event";
+import { toFailure } from "../failure";
+import { type Logger, log } from "../logger";
+import { type Ending, type Handle, native, type Step, type Thrown, toError } from "../native";
+import type { Database } from "./database";
+import type { Link } from "./driver";
+import { asyncAction } from "./misuse";
+import { hasMethods } from "./shape";
+
+export type AnyAction = (event: never, tx: never) => unknown;
+
+/** An exception, and the event whose action threw it. Anything can be thrown, `undefined` too. */
+export interface Mishap {
+  error: unknown;
+  event: Event | null;
+}
+
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+/** Carries Rust's decision out through the driver's transaction. */
+class Rollback extends Error {}
+
+class NoConnection extends Error {}
+
+export class Call {
+  /** The first one. */
+  mishap: Mishap | undefined;
+  readonly #run: Handle<"run">;
+  readonly #logger: Logger;
+  readonly #action: AnyAction | undefined;
+  readonly #ownEvent: Event | undefined;
+  #acting: Event | null = null;
+  #misuse: ConfigError | undefined;
+
+  constructor(run: Handle<"run">, logger: Logger, action?: AnyAction, event?: Event) {
+    this.#run = run;
+    this.#logger = logger;
+    this.#action = action;
+    this.#ownEvent = event;
+  }
+
+  /** In transactions of the ledger's own. */
+  async transact(database: Database): Promise<Ending> {
+    if (database.synchronous && isAsyncFunction(this.#action)) throw asyncAction();
+    for (;;) {
+      const timeLeft = native.runTimeLeft(this.#run);
+      let outside: Mishap | undefined;
+      try {
+        if (timeLeft !== null) await this.#transaction(database, timeLeft);
+      } catch (error) {
+        if (!(error instanceof Rollback)) outside = { error, event: null };
+      }
+      const ending = this.#finish(outside);
+      if (ending.kind !== "Again") return ending;
+      await pause(ending.milliseconds);
+    }
+  }
+
+  /** In the caller's transaction. With a synchronous driver it gives no promise. */
+  join(link: Link, tx: unknown): Ending | Promise<Ending> {
+    if (link.inTransaction?.(tx as never) === false) {
+      throw new ConfigError("once needs a transaction that is open: begin one, or call handle");
+    }
+    if (!link.synchronous) return this.#workAsync(link, tx).then(() => this.#finish(undefined));
+    this.#work(link, tx);
+    return this.#finish(undefined);
+  }
+
+  /** Gives up on a connection that does not come in time. If it comes later, it is rolled back unused. */
+  #transaction(database: Database, timeLeft: number): Promise<void> {
+    return new Promise((resolve, reject) => {
+      let late = false;
+      let working: Promise<void> | undefined;
+      const giveUp = () => {
+        late = true;
+        reject(new NoConnection("the database gave no connection in time"));
+      };
+      const timer = setTimeout(giveUp, Math.min(timeLeft, LONGEST_TIMER));
+      const work = (tx: unknown) => {
+        clearTimeout(timer);
+        if (late) throw new Rollback();
+        this.mishap = undefined;
+        const link = database.link(tx);
+        if (link.synchronous) return this.#leave(this.#work(link, tx));
+        working = this.#workAsync(link, tx).then((commit) => this.#leave(commit));
+        return working;
+      };
+      const transaction = async () => {
+        try {
+          await database.transact(work, () => native.runTimeLeft(this.#run) ?? 0);
+        } finally {
+          clearTimeout(timer);
+          // Knex settles as soon as an action ends the transaction, while the work goes on.
+          await working?.catch(() => {});
+        }
+      };
+      transaction().then(resolve, reject);
+    });
+  }
+
+  /** Says whether to commit. */
+  #work(link: Link, tx: unknown): boolean {
+    if (isAsyncFunction(this.#action)) throw asyncAction();
+    let step = native.runBegin(this.#run, link.dialect, link.placeholder);
+    while (typeof step !== "boolean") {
+      try {
+        step = this.#next(step, this.#do(step, link, tx));
+      } catch (error) {
+        step = this.#fail(error);
+      }
+    }
+    return step;
+  }
+
+  async #workAsync(link: Link, tx: unknown): Promise<boolean> {
+    let step = native.runBegin(this.#run, link.dialect, link.placeholder);
+    while (typeof step !== "boolean") {
+      try {
+        step = this.#next(step, await this.#do(step, link, tx));
+      } catch (error) {
+        step = this.#fail(error);
+      }
+    }
+    return step;
+  }
+
+  #do(step: Exclude<Step, boolean>, link: Link, tx: unknown): unknown {
+    this.#acting = Array.isArray(step) ? null : (this.#ownEvent ?? new Event(step));
+    if (Array.isArray(step)) return link.query(tx as never, ...step);
+    return this.#action?.(this.#acting as never, tx as never);
+  }
+
+  #next(step: Step, result: unknown): Step {
+    if (Array.isArray(step)) return native.runNext(this.#run, firstColumn(result));
+    // Work that has not run must not get a receipt.
+    if (isGeneratorObject(result)) this.#misuse = new ConfigError("the action must not be a generator");
+    if (hasMethods<PromiseLike<unknown>>(Object(result), "then")) {
+      (result as PromiseLike<unknown>).then(undefined, () => {});
+      this.#misuse = asyncAction();
+    }
+    if (this.#misuse) throw this.#misuse;
+    return native.runNext(this.#run, []);
+  }
+
+  #fail(error: unknown): Step {
+    this.#note({ error, event: this.#acting });
+    if (error instanceof Defer) return native.runDefer(this.#run);
+    return native.runFail(this.#run, toThrown(error, this.#acting === null), error instanceof Discard);
+  }
+
+  #leave(commit: boolean): void {
+    if (!commit) throw new Rollback("the ledger rolled back", { cause: this.mishap?.error });
+  }
+
+  /** A batch goes on after a `Discard`. */
+  #note(mishap: Mishap): void {
+    if (!this.mishap || this.mishap.error instanceof Discard) this.mishap = mishap;
+  }
+
+  /** `outside` is what was thrown while the transaction was opened or left. */
+  #finish(outside: Mishap | undefined): Ending {
+    if (this.#misuse) throw this.#misuse;
+    if (outside?.error instanceof ConfigError) throw outside.error;
+    if (outside) this.#note(outside);
+    const [ending, lines] = native.runFinish(this.#run, outside && toThrown(outside.error, true));
+    for (const line of lines) log(this.#logger, line);
+    if (ending.kind === "Rethrow") throw this.mishap?.error;
+    if (ending.kind !== "Raise") return ending;
+    throw Object.assign(toError(ending.error) as Error, this.mishap && { cause: this.mishap.error });
+  }
+}
+
+/** Only the driver's own messages tell anything. */
+function toThrown(error: unknown, fromDriver: boolean): Thrown {
+  const message = fromDriver ? String(Object(error).message) : "";
+  return { ...toFailure(error), message, timedOut: error instanceof NoConnection };
+}
+
+function firstColumn(rows: unknown): string[] {
+  if (!Array.isArray(rows)) return [];
+  return rows.map((row) => {
+    const [cell] = Object.values(row);
+    return cell instanceof Uint8Array ? Buffer.from(cell).toString() : String(cell);
+  });
+}

@@ -1,0 +1,176 @@
+/**
+ * The ledger: an event's receipt and its business action in the application's own transaction.
+ *
+ * Rust writes the SQL and decides what the answers mean. `call` passes its steps on, `database` finds the
+ * driver, and each other file here knows one library.
+ */
+import { type RequestBody, requestBytes } from "../body";
+import { ConfigError, Discard } from "../errors";
+import { Event, eventData } from "../event";
+import { describeFailure } from "../failure";
+import type { RequestHeaders } from "../headers";
+import { defaultLogger, type Logger, log, loggerRule } from "../logger";
+import { type Ending, type EventData, type Handle, native } from "../native";
+import { callable, check, checkOptions, number, type Rules, text } from "../options";
+import { JUDGE_RULES, type JudgeOptions, pickHeaders, Source, sourceHandle } from "../source";
+import { type Receipt, toVerdict } from "../verdict";
+import { isDatabase } from "./better-sqlite3";
+import { type AnyAction, Call } from "./call";
+import { type Database, toDatabase } from "./database";
+import type { Dialect, Driver } from "./driver";
+
+export interface LedgerOptions {
+  /** Part of a receipt's key: an event gets one action in a scope. By default `"default"`. */
+  scope?: string | undefined;
+  /** Seconds to wait for a connection or a lock. By default four fifths of the sender's timeout, at most 5. */
+  storeTimeout?: number | undefined;
+  /** Gets the exception behind an `unavailable`, and the event if its action threw it. */
+  onError?: ((error: unknown, event: Event | null) => unknown) | undefined;
+  logger?: Logger | undefined;
+}
+
+export interface PruneOptions {
+  /** Its profile says for how long receipts must be kept. */
+  source: Source;
+  /** Unix seconds. */
+  before: number;
+}
+
+/** What a ledger takes, such that TypeScript can tell the type of an action's `tx`. */
+type Connectable<Tx> =
+  | Driver<Tx>
+  // pg's pool. Its `connect` is overloaded, and only the last form is inferred from.
+  | {
+      totalCount: number;
+      connect(callback: (error: never, client: Tx | undefined, done: never) => void): void;
+    }
+  // mysql2's pools, with promises and with callbacks.
+  | { getConnection(): Promise<Tx> }
+  | { promise(): { getConnection(): Promise<Tx> } }
+  // Knex.
+  | { transactionProvider(): () => Promise<Tx> }
+  // better-sqlite3.
+  | (Tx & { inTransaction: boolean })
+  | ((() => Tx | Promise<Tx>) & { transactionProvider?: never });
+
+/** With better-sqlite3, `once` must finish inside the caller's synchronous transaction. */
+type Ran<Tx> = Tx extends { inTransaction: boolean; pragma: unknown } ? boolean : Promise<boolean>;
+
+const LEDGER_RULES: Rules<LedgerOptions> = {
+  scope: text,
+  storeTimeout: number,
+  onError: callable,
+  logger: loggerRule,
+};
+
+const PRUNE_RULES: Rules<PruneOptions> = {
+  source: { expected: "the Source itself", test: (value) => value instanceof Source },
+  before: number,
+};
+
+/** @internal */
+export let ledgerLogger: (ledger: Ledger<unknown>) => Logger;
+
+/** Commits an event's receipt and its action together, in the application's own database. */
+export class Ledger<Tx = unknown> {
+  readonly #handle: Handle<"ledger">;
+  readonly #database: Database;
+  readonly #logger: Logger;
+  readonly #onError: LedgerOptions["onError"];
+
+  static {
+    ledgerLogger = (ledger) => ledger.#logger;
+  }
+
+  /**
+   * @param db A pool of `pg` or `mysql2`, a better-sqlite3 database, Knex, a function that opens a connection
+   * (which the ledger closes), or a `Driver`.
+   */
+  constructor(db: Connectable<Tx>, options?: LedgerOptions) {
+    const { scope, storeTimeout, onError, logger } = checkOptions("Ledger", options, LEDGER_RULES);
+    this.#handle = native.createLedger(scope, storeTimeout);
+    this.#database = toDatabase(db);
+    this.#logger = logger ?? defaultLogger;
+    this.#onError = onError;
+  }
+
+  /** The statement that `install` runs, for a migration. */
+  static schema(dialect: Dialect): string {
+    return native.ledgerSchema(String(dialect));
+  }
+
+  /** Judges a delivery and runs the action for each new event. A failure gives `unavailable`. */
+  async receive(
+    source: Source,
+    body: RequestBody,
+    headers: RequestHeaders,
+    action: (event: Event, tx: Tx) => unknown,
+    options?: JudgeOptions,
+  ): Promise<Receipt> {
+    const settings = options && checkOptions("receive", options, JUDGE_RULES);
+    const from = sourceHandle(source);
+    const bytes = requestBytes(body, headers);
+    const run = native.ledgerReceive(this.#handle, from, bytes, pickHeaders(source, headers), settings);
+    const call = this.#call("receive", run, action);
+    const { verdict } = (await call.transact(this.#database)) as Ending & { kind: "Verdict" };
+    try {
+      const mishap = verdict.kind === "unavailable" ? call.mishap : undefined;
+      if (mishap && !(mishap.error instanceof Discard)) await this.#onError?.(mishap.error, mishap.event);
+    } catch (error) {
+      log(this.#logger, { level: "error", text: `onError threw ${describeFailure(error)}` });
+    }
+    return toVerdict(verdict);
+  }
+
+  /** Runs the action in a new transaction and commits, unless it has run before. Says whether it ran. */
+  async handle<Given extends Event>(
+    event: Given,
+    action: (event: Given, tx: Tx) => unknown,
+  ): Promise<boolean> {
+    const run = native.ledgerHandle(this.#handle, dataOf("handle", event));
+    return ran(await this.#call("handle", run, action, event).transact(this.#database));
+  }
+
+  /** `handle`, inside the open transaction `tx`. The caller commits. With better-sqlite3 it gives no promise. */
+  once<Own, Given extends Event>(
+    tx: Own,
+    event: Given,
+    action: (event: Given, tx: Own) => unknown,
+  ): Ran<Own> {
+    try {
+      const call = this.#call("once", native.ledgerOnce(this.#handle, dataOf("once", event)), action, event);
+      const ending = call.join(this.#database.link(tx), tx);
+      return (ending instanceof Promise ? ending.then(ran) : ran(ending)) as Ran<Own>;
+    } catch (error) {
+      if (isDatabase(Object(tx))) throw error;
+      return Promise.reject(error) as Ran<Own>;
+    }
+  }
+
+  /** Makes the table if it is not there. Any number of processes may call it at once. */
+  async install(): Promise<void> {
+    await new Call(native.ledgerInstall(this.#handle), this.#logger).transact(this.#database);
+  }
+
+  /** Removes this scope's receipts of a source from before a time, and gives their number. */
+  async prune(options: PruneOptions): Promise<number> {
+    const { source, before } = checkOptions("prune", options, PRUNE_RULES);
+    const run = native.ledgerPrune(this.#handle, sourceHandle(source as Source), before);
+    return ((await new Call(run, this.#logger).transact(this.#database)) as Ending & { kind: "Pruned" })
+      .count;
+  }
+
+  #call(owner: string, run: Handle<"run">, action: AnyAction, event?: Event): Call {
+    check(owner, "the action", action, callable);
+    return new Call(run, this.#logger, action, event);
+  }
+}
+
+function dataOf(owner: string, event: Event): EventData {
+  if (event instanceof Event) return eventData(event);
+  throw new ConfigError(`${owner} takes the event of a verdict or of a handler`);
+}
+
+function ran(ending: Ending): boolean {
+  return ending.kind === "Ran" && ending.ran;
+}

@@ -1,0 +1,143 @@
+"""`Ledger` and `AsyncLedger`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar
+
+from .. import _native
+from .._delivery import Body, Headers
+from .._errors import Discard, report
+from .._handlers import Callback
+from .._inbox import JudgeOptions
+from .._native import ConfigError, Event, Source, Unavailable
+from .._verdict import Verdict, logger
+from .call import NEEDS_ASYNC, Call, settled
+from .database import Database
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Action: TypeAlias = Callable[[Event, Any], object]
+AnyEvent = TypeVar("AnyEvent", bound=Event)
+Tx = TypeVar("Tx")
+
+
+class LedgerOptions(TypedDict, total=False):
+    scope: str | None
+    store_timeout: float | None
+    on_error: Callable[[BaseException, Event | None], object] | None
+
+
+class PruneOptions(TypedDict):
+    before: float
+
+
+class _Ledger:
+    _is_async: bool
+
+    def __init__(self, db: object, **options: Unpack[LedgerOptions]) -> None:
+        self._native = _native.Ledger(options)
+        self._database = Database(db, self._is_async)
+        self._on_error = Callback.optional(options.get("on_error"), "on_error")
+        if self._on_error and self._on_error.is_async and not self._is_async:
+            raise ConfigError("on_error is async, and a Ledger cannot wait for it")
+
+    @staticmethod
+    def schema(dialect: str) -> str:
+        """The statement that `install` runs, for `"postgresql"`, `"sqlite"` or `"mysql"`."""
+        return _native.ledger_schema(dialect)
+
+    def _call(self, run: _native.Run, action: Callable[..., Any], event: Event | None = None) -> Call:
+        if Callback.of(action, "the action").is_async and not self._is_async:
+            raise ConfigError(NEEDS_ASYNC)
+        return Call(run, action, event)
+
+    def _prune(self, source: Source, options: PruneOptions) -> Call:
+        if not isinstance(source, Source):
+            raise ConfigError(
+                "prune needs the Source itself: its profile says how long receipts must be kept"
+            )
+        return Call(self._native.prune(source, options))
+
+    def _tell(self, verdict: Verdict, call: Call) -> object:
+        """Calls `on_error`, if an exception made the verdict."""
+        if (
+            not self._on_error
+            or not isinstance(verdict, Unavailable)
+            or isinstance(call.error, Discard | None)
+        ):
+            return None
+        return self._on_error.call(call.error, call.failed_event)
+
+
+class Ledger(_Ledger):
+    """Commits an event's receipt and its action together, in the application's own database.
+
+    `db` is a psycopg pool, a SQLAlchemy engine or session factory, a Django alias, a function that opens a
+    connection (which the ledger closes), or a `Driver`. An event gets one action in a `scope`.
+    """
+
+    _is_async = False
+
+    def receive(
+        self, source: Source, body: Body, headers: Headers, action: Action, **options: Unpack[JudgeOptions]
+    ) -> Verdict:
+        """Judges a request and runs `action(event, tx)` for each new event. A failure gives `Unavailable`."""
+        call = self._call(self._native.receive(source, body, headers, options), action)
+        verdict: Verdict = call.transact(self._database)
+        try:
+            self._tell(verdict, call)
+        except Exception as error:
+            logger.error("on_error raised %s", report(error))
+        return verdict
+
+    def handle(self, event: AnyEvent, action: Callable[[AnyEvent, Any], object]) -> bool:
+        """Runs the action in a new transaction and commits, unless it has run before. Says whether it ran."""
+        return bool(self._call(self._native.handle(event), action, event).transact(self._database))
+
+    def once(self, tx: Tx, event: AnyEvent, action: Callable[[AnyEvent, Tx], object]) -> bool:
+        """`handle`, inside the open transaction `tx`. The caller commits."""
+        return self._call(self._native.once(event), action, event).join(self._database.joined(tx), tx)
+
+    def install(self) -> None:
+        """Makes the table if it is not there. Any number of processes may call it at once."""
+        Call(self._native.install()).transact(self._database)
+
+    def prune(self, source: Source, **options: Unpack[PruneOptions]) -> int:
+        """Removes this scope's receipts of `source` from `before` a Unix time, and gives their number."""
+        return int(self._prune(source, options).transact(self._database))
+
+
+class AsyncLedger(_Ledger):
+    """`Ledger` for asyncio. `db` is a pool of psycopg or asyncpg, an async engine or session factory of
+    SQLAlchemy, a function that opens a connection, or an `AsyncDriver`.
+    """
+
+    _is_async = True
+
+    async def receive(
+        self, source: Source, body: Body, headers: Headers, action: Action, **options: Unpack[JudgeOptions]
+    ) -> Verdict:
+        call = self._call(self._native.receive(source, body, headers, options), action)
+        verdict: Verdict = await call.transact_async(self._database)
+        try:
+            await settled(self._tell(verdict, call))
+        except Exception as error:
+            logger.error("on_error raised %s", report(error))
+        return verdict
+
+    async def handle(self, event: AnyEvent, action: Callable[[AnyEvent, Any], object]) -> bool:
+        return bool(
+            await self._call(self._native.handle(event), action, event).transact_async(self._database)
+        )
+
+    async def once(self, tx: Tx, event: AnyEvent, action: Callable[[AnyEvent, Tx], object]) -> bool:
+        call = self._call(self._native.once(event), action, event)
+        return await call.join_async(self._database.joined(tx), tx)
+
+    async def install(self) -> None:
+        await Call(self._native.install()).transact_async(self._database)
+
+    async def prune(self, source: Source, **options: Unpack[PruneOptions]) -> int:
+        return int(await self._prune(source, options).transact_async(self._database))

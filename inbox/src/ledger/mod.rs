@@ -1,0 +1,120 @@
+//! The ledger: an event's receipt and its business action in the application's own transaction.
+//!
+//! A Rust connection cannot join the application's transaction, so nothing here does I/O. Each call gives a
+//! [`Run`], which tells a binding what to send through the application's driver and decides what the answers
+//! mean. `transaction.rs` holds an event's whole way.
+
+mod dialect;
+mod fault;
+mod port;
+mod receipt;
+mod run;
+mod transaction;
+mod upkeep;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+pub use dialect::{Dialect, SQLITE_PRAGMAS, Statement, Style, retune_sqlite};
+pub use fault::Thrown;
+use hookonce_core::limits::{MAX_NAME, MAX_STORE_TIMEOUT};
+use hookonce_core::{ConfigError, Event, Request, Source, Verdict};
+pub use port::{Answer, Step};
+use run::Task;
+pub use run::{Ending, Run};
+use transaction::Entry;
+use upkeep::Sweep;
+
+use crate::options::{instant, positive_seconds};
+use crate::{Level, clock, retention};
+
+#[derive(Clone)]
+pub struct Ledger(Arc<Settings>);
+
+struct Settings {
+    scope: String,
+    store_timeout: Option<Duration>,
+    /// The driver's transactions are real and the table's format is known, so later calls need not ask.
+    checked: AtomicBool,
+}
+
+impl Ledger {
+    /// An event gets one action in a `scope`. `store_timeout` is in seconds, and its default is the inbox's.
+    pub fn new(scope: Option<String>, store_timeout: Option<f64>) -> Result<Self, ConfigError> {
+        let scope = scope.unwrap_or_else(|| "default".to_owned());
+        if scope.is_empty() || scope.len() > MAX_NAME || scope.contains(char::is_control) {
+            return Err(ConfigError::new(format!(
+                "scope must be a name of 1 to {MAX_NAME} bytes, with no control character"
+            )));
+        }
+        let store_timeout = positive_seconds("store_timeout", store_timeout)?;
+        Ok(Self(Arc::new(Settings { scope, store_timeout, checked: AtomicBool::new(false) })))
+    }
+
+    /// Judges a request. An authentic one's events are then recorded in one transaction.
+    pub fn receive(&self, source: &Source, request: &Request) -> Result<Run, ConfigError> {
+        let admission = source.admit(request)?;
+        let is_rejected = matches!(admission.verdict, Verdict::Rejected(_));
+        let task = match admission.verdict {
+            Verdict::Verified(verified) => {
+                let (events, now) = (verified.events.clone(), clock::from_seconds(request.now));
+                let entry = Entry { ledger: self.clone(), events, now, is_delivery: true };
+                Task::Receive(source.clone(), verified, entry)
+            }
+            verdict => Task::Reply(source.clone(), verdict),
+        };
+        let mut run = Run::new(task, self.0.store_timeout.unwrap_or_else(|| source.store_timeout()));
+        if let Some(first) = admission.unusable.first().filter(|_| !is_rejected) {
+            let (name, environment, reason) = (source.name(), source.environment(), first.reason.code());
+            let count = admission.unusable.len();
+            let line =
+                format!("{name} ({environment}): skipped {count} of a batch's items as unusable ({reason})");
+            run.lines.push((Level::Error, line));
+        }
+        Ok(run)
+    }
+
+    /// Records an event in a transaction of the ledger's own.
+    pub fn handle(&self, event: Event) -> Run {
+        self.run(Task::Handle(self.entry(event)))
+    }
+
+    /// Records an event in the caller's transaction.
+    pub fn once(&self, event: Event) -> Run {
+        self.run(Task::Once(self.entry(event)))
+    }
+
+    pub fn install(&self) -> Run {
+        self.run(Task::Install)
+    }
+
+    /// Removes this scope's receipts of `source` from before a time in Unix seconds, under the horizon rule.
+    pub fn prune(&self, source: &Source, before: Option<f64>) -> Result<Run, ConfigError> {
+        let before = instant("before", before)?
+            .ok_or_else(|| ConfigError::new("prune needs `before`: the time from which receipts are kept"))?;
+        let keep = clock::to_duration(clock::now() - before);
+        retention::check_horizon("prune", source.name(), source.profile().horizon(), keep)?;
+        Ok(self.run(Task::Prune(Sweep::new(self.clone(), source.clone(), before))))
+    }
+
+    fn run(&self, task: Task) -> Run {
+        Run::new(task, self.0.store_timeout.unwrap_or(MAX_STORE_TIMEOUT))
+    }
+
+    fn entry(&self, event: Event) -> Entry {
+        Entry { ledger: self.clone(), events: vec![event], now: clock::now(), is_delivery: false }
+    }
+
+    fn scope(&self) -> &str {
+        &self.0.scope
+    }
+
+    fn is_checked(&self) -> bool {
+        self.0.checked.load(Ordering::Relaxed)
+    }
+
+    fn set_checked(&self) {
+        self.0.checked.store(true, Ordering::Relaxed);
+    }
+}

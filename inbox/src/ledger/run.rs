@@ -1,0 +1,176 @@
+//! One call of a ledger, as a binding drives it, and what the call gives in the end.
+
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
+
+use hookonce_core::{DeferReason, Fate, Source, Verdict, Verified};
+
+use super::dialect::{Dialect, Style};
+use super::fault::{Fault, Thrown};
+use super::port::{Answer, Exchange, Port, Step};
+use super::transaction::{self, Entry};
+use super::upkeep::{self, Sweep};
+use crate::log::label;
+use crate::sync::lock;
+use crate::{Error, Level, log_line};
+
+/// Open a transaction and call `begin`; do each step and tell `next`; leave the transaction and call `finish`.
+pub struct Run {
+    task: Task,
+    timeout: Duration,
+    started: Instant,
+    exchange: Arc<Mutex<Exchange>>,
+    work: Option<Work>,
+    result: Option<Result<Progress, Fault>>,
+    /// For the log, once the call has ended.
+    pub lines: Vec<(Level, String)>,
+}
+
+pub enum Ending {
+    Verdict(Source, Verdict),
+    /// Whether the action ran.
+    Ran(bool),
+    Installed,
+    Pruned(u64),
+    /// Pause this long, so that other writers get their turn, and run another transaction.
+    Again(Duration),
+    Raise(Error),
+    /// Let the first exception through.
+    Rethrow,
+}
+
+#[derive(Clone)]
+pub(super) enum Task {
+    /// Judging alone gave the verdict.
+    Reply(Source, Verdict),
+    Receive(Source, Verified, Entry),
+    Handle(Entry),
+    Once(Entry),
+    Install,
+    Prune(Sweep),
+}
+
+enum Progress {
+    Recorded(Vec<Fate>),
+    Installed,
+    Swept(Sweep),
+}
+
+type Work = Pin<Box<dyn Future<Output = Result<Progress, Fault>> + Send + Sync>>;
+
+impl Run {
+    pub(super) fn new(task: Task, timeout: Duration) -> Self {
+        let (started, exchange) = (Instant::now(), Arc::default());
+        Self { task, timeout, started, exchange, work: None, result: None, lines: Vec::new() }
+    }
+
+    /// If not, call `finish` at once.
+    pub fn needs_database(&self) -> bool {
+        !matches!(self.task, Task::Reply(..))
+    }
+
+    /// What is left of the timeout, for a connection and then for a lock.
+    pub fn time_left(&self) -> Duration {
+        self.timeout.saturating_sub(self.started.elapsed())
+    }
+
+    pub fn begin(&mut self, dialect: Dialect, style: Style) -> Step {
+        let (task, timeout) = (self.task.clone(), self.time_left());
+        let mut port = Port::new(dialect, style, self.exchange.clone());
+        // A driver may try its transaction again, as after a serialization failure.
+        (*lock(&self.exchange), self.result) = Default::default();
+        self.work = Some(Box::pin(async move {
+            let port = &mut port;
+            match task {
+                Task::Reply(..) => Ok(Progress::Recorded(Vec::new())),
+                Task::Receive(_, _, entry) | Task::Handle(entry) => {
+                    transaction::own(port, &entry, timeout).await.map(Progress::Recorded)
+                }
+                Task::Once(entry) => transaction::join(port, &entry).await.map(Progress::Recorded),
+                Task::Install => upkeep::install(port).await.map(|()| Progress::Installed),
+                Task::Prune(sweep) => sweep.advance(port).await.map(Progress::Swept),
+            }
+        }));
+        self.poll()
+    }
+
+    pub fn next(&mut self, answer: Answer) -> Step {
+        lock(&self.exchange).answer = Some(answer);
+        self.poll()
+    }
+
+    /// `thrown` is what the driver threw while it opened or left the transaction. Success needs both that
+    /// every step was done and that the driver committed.
+    pub fn finish(&mut self, thrown: Option<Thrown>) -> Ending {
+        self.work = None;
+        let result = match (self.result.take(), thrown) {
+            (Some(Err(fault)), _) => Err(fault),
+            (_, Some(thrown)) => Err(Fault::of_statement(thrown)),
+            (Some(done), None) => done,
+            (None, None) => {
+                Err(Fault::Misuse("the driver's `transaction` ended before the ledger's work did"))
+            }
+        };
+        match (std::mem::replace(&mut self.task, Task::Install), result) {
+            (Task::Reply(source, verdict), _) => self.verdict(source, verdict, ""),
+            (Task::Receive(source, verified, _), Ok(Progress::Recorded(fates))) => {
+                self.settle(source, verified, fates)
+            }
+            (Task::Receive(source, ..), Err(Fault::Deferred)) => {
+                self.verdict(source, Verdict::Deferred(DeferReason::NotYet), "")
+            }
+            (Task::Receive(source, ..), Err(fault)) if !matches!(fault, Fault::Misuse(_)) => {
+                let (message, stack) = fault.describe();
+                self.verdict(source, Verdict::Unavailable { message }, stack)
+            }
+            (_, Err(fault)) => fault.into_error().map_or(Ending::Rethrow, Ending::Raise),
+            (_, Ok(Progress::Recorded(fates))) => Ending::Ran(fates == [Fate::New]),
+            (_, Ok(Progress::Installed)) => Ending::Installed,
+            (_, Ok(Progress::Swept(sweep))) if sweep.through.is_none() => Ending::Pruned(sweep.pruned),
+            (_, Ok(Progress::Swept(sweep))) => {
+                let pause = self.started.elapsed();
+                (self.task, self.started) = (Task::Prune(sweep), Instant::now() + pause);
+                Ending::Again(pause)
+            }
+        }
+    }
+
+    fn poll(&mut self) -> Step {
+        let Some(work) = &mut self.work else { return Step::Rollback };
+        match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Pending => lock(&self.exchange).step.take().expect("the work waits only for a step"),
+            Poll::Ready(result) => {
+                let step = if result.is_ok() { Step::Commit } else { Step::Rollback };
+                (self.work, self.result) = (None, Some(result));
+                step
+            }
+        }
+    }
+
+    /// A ledger has no quarantine, so the log is the only trace of an item that had no effect.
+    fn settle(&mut self, source: Source, mut verified: Verified, fates: Vec<Fate>) -> Ending {
+        let accepted = fates.contains(&Fate::New);
+        for (event, fate) in verified.events.iter_mut().zip(&fates) {
+            event.window = None;
+            self.lines.extend(match fate {
+                Fate::Discarded => {
+                    Some((Level::Warning, format!("{} was discarded by its action", label(event))))
+                }
+                Fate::Conflict { .. } if accepted => {
+                    log_line(&source, &Verdict::Conflict { event_id: event.id.clone(), quarantined: false })
+                }
+                _ => None,
+            });
+        }
+        let verdict = source.settle(verified, fates);
+        self.verdict(source, verdict, "")
+    }
+
+    fn verdict(&mut self, source: Source, verdict: Verdict, stack: &str) -> Ending {
+        let with_stack = |(level, line)| (level, format!("{line}\n{stack}").trim_end().to_owned());
+        self.lines.extend(log_line(&source, &verdict).map(with_stack));
+        Ending::Verdict(source, verdict)
+    }
+}

@@ -1,0 +1,71 @@
+-- Parameters arrive as text. The casts are spelt out, because some drivers take `::` for a parameter.
+
+-- name: schema
+CREATE TABLE IF NOT EXISTS hookonce_receipts (
+    scope       text COLLATE "C" NOT NULL,
+    environment text COLLATE "C" NOT NULL,
+    source      text COLLATE "C" NOT NULL,
+    id          text COLLATE "C" NOT NULL,
+    minted_id   text,
+    digest      text NOT NULL,
+    claim       bigint NOT NULL,
+    received_at bigint NOT NULL,
+    PRIMARY KEY (scope, environment, source, id)
+);
+
+-- name: lock_install
+-- IF NOT EXISTS alone fails when two sessions race. The number spells "hookledg".
+SELECT 'locked' AS answer FROM pg_advisory_xact_lock(7525356009530156135);
+
+-- name: installed
+-- A role that may not create tables is refused even IF NOT EXISTS.
+SELECT 'installed' AS answer WHERE to_regclass('hookonce_receipts') IS NOT NULL;
+
+-- name: configure
+-- Both settings end with the transaction, so a pooler keeps nothing. It gives no row.
+SELECT '' AS answer
+WHERE set_config('lock_timeout', :milliseconds, true) IS NULL
+   OR CASE WHEN current_setting('synchronous_commit') = 'off'
+           THEN set_config('synchronous_commit', 'on', true) IS NULL END;
+
+-- name: make_durable
+SELECT set_config('synchronous_commit', 'on', true) AS answer WHERE current_setting('synchronous_commit') = 'off';
+
+-- name: claim
+INSERT INTO hookonce_receipts (scope, environment, source, id, minted_id, digest, claim, received_at)
+VALUES (:scope, :environment, :source, :id, NULLIF(:minted_id, ''), :digest,
+        CAST(CAST(:claim AS text) AS bigint), CAST(CAST(:now AS text) AS bigint))
+ON CONFLICT DO NOTHING
+RETURNING 'new' AS answer;
+
+-- name: read
+-- Its own statement, because the row that won a race is not visible to the one that lost.
+SELECT concat_ws(' ', claim, received_at, digest, minted_id) AS answer FROM hookonce_receipts
+WHERE scope = :scope AND environment = :environment AND source = :source AND id = :id;
+
+-- name: renew
+UPDATE hookonce_receipts
+SET minted_id = :minted_id, digest = :digest,
+    claim = CAST(CAST(:claim AS text) AS bigint), received_at = CAST(CAST(:now AS text) AS bigint)
+WHERE scope = :scope AND environment = :environment AND source = :source AND id = :id
+  AND received_at <= CAST(CAST(:before AS text) AS bigint);
+
+-- name: format
+SELECT CAST(claim AS text) AS answer FROM hookonce_receipts
+WHERE scope = '' AND environment = '' AND source = '' AND id = 'format';
+
+-- name: page
+SELECT id AS answer FROM (
+    SELECT id FROM hookonce_receipts
+    WHERE scope = :scope AND environment = :environment AND source = :source AND id > :after
+    ORDER BY id LIMIT 1000
+) AS page ORDER BY id DESC LIMIT 1;
+
+-- name: prune
+WITH pruned AS (
+    DELETE FROM hookonce_receipts
+    WHERE scope = :scope AND environment = :environment AND source = :source AND id > :after AND id <= :id
+      AND received_at < CAST(CAST(:before AS text) AS bigint)
+    RETURNING 1
+)
+SELECT CAST(count(*) AS text) AS answer FROM pruned;

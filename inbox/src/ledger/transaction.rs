@@ -1,0 +1,126 @@
+//! A transaction's way: the receipts, then each new event's action inside a savepoint.
+//!
+//! The savepoint undoes a discarded action and keeps its receipt. Releasing it also fails if the action ended
+//! the transaction or left it aborted, where a bare `COMMIT` would report success.
+
+use std::time::Duration;
+
+use hookonce_core::{Event, Fate};
+
+use super::dialect::{Value, milliseconds};
+use super::fault::Fault;
+use super::port::{Answer, Port, Step};
+use super::{Ledger, receipt};
+use crate::clock::Micros;
+use crate::log::label;
+
+const SAVEPOINT: &str = "SAVEPOINT hookonce";
+
+/// What a transaction is asked to record.
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub ledger: Ledger,
+    pub events: Vec<Event>,
+    pub now: Micros,
+    /// For `receive`. Otherwise a `Discard` is an exception like any other, and a conflict is an error.
+    pub is_delivery: bool,
+}
+
+/// In a transaction of the ledger's own.
+pub(super) async fn own(port: &mut Port, entry: &Entry, timeout: Duration) -> Result<Vec<Fate>, Fault> {
+    if !entry.ledger.is_checked() {
+        probe(port, Fault::AUTOCOMMIT).await?;
+    }
+    let wait = milliseconds(timeout);
+    let seconds = (wait / 1000).max(1);
+    port.queue("configure", &[("milliseconds", Value::Number(wait)), ("seconds", Value::Number(seconds))]);
+    let fates = async {
+        let fates = record(port, entry).await?;
+        port.queue("restore", &[]);
+        port.conclude().await.map(|()| fates).map_err(Fault::of_release)
+    }
+    .await;
+    if fates.is_err() {
+        let _ = port.query("restore", &[]).await;
+    }
+    fates
+}
+
+/// In the caller's transaction. A failure takes the receipt back, as the caller may catch it and commit.
+pub(super) async fn join(port: &mut Port, entry: &Entry) -> Result<Vec<Fate>, Fault> {
+    probe(port, Fault::OUTSIDE).await?;
+    // An action may call `once`, and MySQL forgets a savepoint whose name is used again.
+    let savepoint = format!("{SAVEPOINT}_{:x}", receipt::random());
+    port.queue_sql(savepoint.clone());
+    port.queue("make_durable", &[]);
+    let fates = async {
+        let fates = claim_all(port, entry, None).await?;
+        if fates == [Fate::New] {
+            act(port, entry, &entry.events[0]).await?;
+        }
+        port.queue_sql(format!("RELEASE {savepoint}"));
+        port.send().await.map(|_| fates).map_err(Fault::of_release)
+    }
+    .await;
+    if fates.is_err() {
+        port.queue_sql(format!("ROLLBACK TO {savepoint}"));
+        port.queue_sql(format!("RELEASE {savepoint}"));
+        let _ = port.send().await;
+    }
+    fates
+}
+
+/// Leaves the last savepoint's release queued, to go with the commit.
+async fn record(port: &mut Port, entry: &Entry) -> Result<Vec<Fate>, Fault> {
+    // Where it costs no round trip, a lone event's savepoint is made before it is known to be needed.
+    let mut saved = port.is_script() && matches!(&entry.events[..], [event] if event.window.is_none());
+    let mut fates = claim_all(port, entry, saved.then(|| SAVEPOINT.to_owned())).await?;
+    for (event, fate) in entry.events.iter().zip(&mut fates).filter(|(_, fate)| **fate == Fate::New) {
+        if !std::mem::take(&mut saved) {
+            port.queue_sql(SAVEPOINT.to_owned());
+            port.send().await.map_err(Fault::of_release)?;
+        }
+        *fate = act(port, entry, event).await?;
+        if *fate == Fate::Discarded {
+            port.queue_sql(format!("ROLLBACK TO {SAVEPOINT}"));
+        }
+        port.queue_sql(format!("RELEASE {SAVEPOINT}"));
+    }
+    Ok(fates)
+}
+
+/// In the order of their keys, or two batches that overlap would deadlock.
+async fn claim_all(port: &mut Port, entry: &Entry, mut then: Option<String>) -> Result<Vec<Fate>, Fault> {
+    let mut order: Vec<_> = entry.events.iter().enumerate().collect();
+    order.sort_by_key(|(_, event)| receipt::key(event));
+    let mut fates = vec![Fate::New; order.len()];
+    for (at, event) in order {
+        fates[at] = receipt::claim(port, &entry.ledger, event, entry.now, then.take()).await?;
+        if !entry.is_delivery && matches!(fates[at], Fate::Conflict { .. }) {
+            return Err(Fault::Store(format!("{} has a receipt for another body", label(event))));
+        }
+    }
+    // After the first write, because SQLite does not wait for a lock in a transaction that began by reading.
+    if !entry.ledger.is_checked() {
+        receipt::check_format(port).await?;
+        entry.ledger.set_checked();
+    }
+    Ok(fates)
+}
+
+async fn act(port: &mut Port, entry: &Entry, event: &Event) -> Result<Fate, Fault> {
+    // Once accepted, an event is known by its own id: `once` in another scope must not apply the window again.
+    match port.ask(Step::Act(Event { window: None, ..event.clone() })).await {
+        Answer::Rows(_) => Ok(Fate::New),
+        Answer::Discarded(_) if entry.is_delivery => Ok(Fate::Discarded),
+        Answer::Discarded(thrown) | Answer::Failed(thrown) => Err(Fault::Action(thrown)),
+        Answer::Deferred => Err(Fault::Deferred),
+    }
+}
+
+/// Fails outside a transaction, before a receipt can commit without its action.
+async fn probe(port: &mut Port, outside: Fault) -> Result<(), Fault> {
+    port.queue_sql(format!("{SAVEPOINT}_probe"));
+    port.queue_sql(format!("RELEASE {SAVEPOINT}_probe"));
+    port.send().await.map(drop).map_err(|fault| if fault.lacks_savepoint() { outside } else { fault })
+}
