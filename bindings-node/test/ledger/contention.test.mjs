@@ -146,9 +146,7 @@ const KEPT = { drivers: ["pg", "mysql2", "better-sqlite3", "knex"], on: Object.k
 testEach("settings are raised for the transaction, and then restored", KEPT, async (rig) => {
   const [lower, show, seen] = SETTINGS[rig.database.dialect];
   const note = `INSERT INTO effects VALUES (${show})`;
-  // Every connection of the pool, as any of them may be lent next.
-  const lowerOne = () => rig.connected((connection) => rig.execute(connection, lower));
-  await Promise.all(Array.from({ length: POOL_SIZE }, lowerOne));
+  await rig.connected((connection) => rig.execute(connection, lower));
   await rig.ledger().receive(strict, ...request("a"), (_event, tx) => rig.execute(tx, note));
   assert.deepEqual(await rig.database.effects(), seen.slice(1));
   await rig.connected((connection) => rig.execute(connection, note));

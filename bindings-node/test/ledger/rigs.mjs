@@ -117,7 +117,7 @@ function plain(db, lend, close = () => db.end()) {
       return await work(connection);
     } finally {
       if (connection !== db)
-        await (connection.close ?? (db.end ? connection.release : connection.end)).call(connection);
+        await (db.end ? connection.release : (connection.end ?? connection.close)).call(connection);
     }
   }
   const transaction = (work) =>
