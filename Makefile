@@ -5,14 +5,14 @@ PYTHON ?= python3
 PROFILE ?= dev
 
 BIN := .venv/bin
-TARGET := $(or $(CARGO_TARGET_DIR),target)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+TARGET = $(or $(CARGO_TARGET_DIR),target)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
 LIBRARY := $(if $(filter Darwin,$(shell uname -s)),dylib,so)
 
 # Replaces a file only if it differs, and by renaming, because a running process may have it loaded.
 place = cmp -s $(1) $(2) || { cp $(1) $(2).new && mv $(2).new $(2); }
 
 .PHONY: help build build-rust build-python build-node test test-rust test-python test-node
-.PHONY: demo lint lint-rust lint-python lint-node fmt
+.PHONY: bench demo lint lint-rust lint-python lint-node fmt
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,10 +31,15 @@ build-node: build-rust bindings-node/dist/index.js
 demo: build ## Send real deliveries to the Flask and Express examples, and show each verdict
 	@$(BIN)/python examples/demo.py
 
-# Starts the database servers that the environment does not name, for as long as the command runs.
-WITH_SERVERS := $(PYTHON) -m tests.servers
 dashboard: build-python ## Show the dashboard, with sample traffic
 	@$(BIN)/python examples/sample_traffic.py
+
+bench: override PROFILE := release
+bench: build benches/node_modules/.installed node_modules/better-sqlite3 ## Measure beside the peers; ARGS name suites
+	PYTHONPATH=$(CURDIR) PYTHON=$(CURDIR)/$(BIN)/python $(BIN)/python benches/run.py $(ARGS)
+
+# Starts the database servers that the environment does not name, for as long as the command runs.
+WITH_SERVERS := $(PYTHON) -m tests.servers
 
 test: test-rust test-python test-node ## Run every test
 
@@ -84,8 +89,8 @@ node_modules/.installed: package.json package-lock.json
 node_modules/better-sqlite3: tests/better-sqlite3/node_modules/.installed node_modules/.installed
 	ln -sfn ../tests/better-sqlite3/node_modules/better-sqlite3 $@
 
-tests/better-sqlite3/node_modules/.installed: tests/better-sqlite3/package-lock.json
-	cd tests/better-sqlite3 && npm ci --no-audit --no-fund
+%/node_modules/.installed: %/package-lock.json
+	cd $* && npm ci --no-audit --no-fund
 	touch $@
 
 bindings-node/dist/index.js: node_modules/.installed tsconfig.json $(shell find bindings-node/lib -name "*.ts")

@@ -10,10 +10,10 @@ from functools import partial
 
 import standardwebhooks
 import stripe
-from measure import by_turns, report
-from payloads import HEADERS, Payload, payloads
 
 import hookonce
+from measure import by_turns, report
+from payloads import HEADERS, Payload, payloads
 
 ROUNDS = 7
 SAMPLE_SECONDS = 0.04

@@ -1,0 +1,27 @@
+// Durable accepts on SQLite.
+import { Inbox } from "../bindings-node/dist/index.js";
+import { deliveries, sqliteReceiver } from "./by-hand.mjs";
+import { into, rate } from "./callers.mjs";
+import { withSqlite } from "./databases.mjs";
+import { byTurns, report } from "./measure.mjs";
+
+for (const [callers, count, target] of [
+  [32, 16_000, 5],
+  [1, 2_000, 0.75],
+]) {
+  await withSqlite(async (path) => {
+    const [inbox, byHand] = [new Inbox(path), sqliteReceiver(`${path}.by-hand`)];
+    const contenders = {
+      hookonce: () => rate(into(inbox), deliveries(count), callers),
+      "one commit a request": () => rate(byHand, deliveries(2_000), callers),
+    };
+    report(
+      `Accept on SQLite, ${callers} at once`,
+      "events/s",
+      "higher",
+      await byTurns(contenders, 7),
+      target,
+    );
+    await inbox.close();
+  });
+}

@@ -1,0 +1,17 @@
+"""Durable accepts on SQLite, from Python threads."""
+
+from functools import partial
+
+import databases
+import hookonce
+from by_hand import SqliteReceiver
+from callers import into, rate
+from measure import by_turns, report
+
+for callers, count, target in [(32, 16_000, 5.0), (1, 2_000, 0.75)]:
+    with databases.sqlite() as ours, databases.sqlite() as theirs, hookonce.Inbox(ours) as inbox:
+        contenders = {
+            "hookonce": partial(rate, into(inbox), count, callers),
+            "one commit a request": partial(rate, SqliteReceiver(theirs).receive, 2_000, callers),
+        }
+        report(f"Accept on SQLite, {callers} at once", "events/s", "higher", by_turns(contenders, 7), target)

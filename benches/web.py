@@ -1,0 +1,75 @@
+"""Whole receivers over HTTP on loopback, with 64 connections from wrk."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import databases
+from by_hand import deliveries
+from measure import by_turns, report
+
+HERE = Path(__file__).parent
+GUNICORN = [sys.executable, "-m", "gunicorn", "--threads", "32", "--log-level", "error"]
+APPS = {
+    "Express": (["node", "web-express.mjs", "{}"], 2.0),
+    "Flask under gunicorn": ([*GUNICORN, "--bind", "fd://{}", "web_flask:app"], 1.5),
+}
+
+
+@contextmanager
+def serving(command: list[str], receiver: str) -> Iterator[tuple[int, Path]]:
+    with socket.create_server(("127.0.0.1", 0)) as listener, databases.sqlite() as path:
+        words = [word.format(listener.fileno()) for word in command]
+        settings = os.environ | {"RECEIVER": receiver, "DB": path}
+        with subprocess.Popen(words, cwd=HERE, env=settings, pass_fds=[listener.fileno()]) as server:
+            try:
+                yield listener.getsockname()[1], Path(path).with_name("requests")
+            finally:
+                server.terminate()
+
+
+def load(port: int, requests: Path, latencies: list[float]) -> float:
+    """Requests a second over two seconds, each a new event. Adds the p99 to `latencies`."""
+    with requests.open("wb") as file:
+        for body, headers in deliveries(80_000):
+            lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+            file.write(
+                f"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n{lines}\r\n".encode()
+                + body
+                + b"\0"
+            )
+        os.fsync(file)  # Or the receiver's first sync would pay for this file.
+    wrk = [
+        "wrk",
+        "-t1",
+        "-c64",
+        "-d2s",
+        "--timeout",
+        "10s",
+        "-s",
+        "web.lua",
+        f"http://127.0.0.1:{port}/",
+        "--",
+        str(requests),
+    ]
+    per_second, p99, failures = subprocess.check_output(wrk, cwd=HERE, text=True).splitlines()[-1].split()
+    assert failures == "0"
+    latencies.append(float(p99))
+    return float(per_second)
+
+
+if shutil.which("wrk") is None:
+    sys.exit("This benchmark needs wrk: apt install wrk, or brew install wrk")
+for app, (command, target) in APPS.items():
+    with serving(command, "hookonce") as ours, serving(command, "by hand") as theirs:
+        servers = {"hookonce": ours, "by hand": theirs}
+        p99: dict[str, list[float]] = {name: [] for name in servers}
+        rates = by_turns({name: partial(load, *server, p99[name]) for name, server in servers.items()}, 5)
+    report(f"{app}, 64 connections", "requests/s", "higher", rates, target)
+    report(f"{app}, p99", "ms", "lower", {name: figures[1:] for name, figures in p99.items()}, 1.0)
