@@ -73,6 +73,7 @@ fn a_file_that_is_moved_away_acknowledges_nothing_more() {
 fn a_closed_inbox_is_one_file_with_no_trace_of_an_erased_body() {
     let database = Database::sqlite();
     let inbox = database.open();
+    assert_eq!(inbox.stats(&Filter::default()).unwrap().counts.done, 0);
     let personal = serde_json::json!({ "id": "e1", "note": "Ada Lovelace ".repeat(2_000) }).to_string();
     deliver(&inbox, &survey("live"), &personal);
     handle_all(&inbox);

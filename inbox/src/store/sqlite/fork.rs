@@ -26,7 +26,9 @@ pub fn before_fork() {
     if inherited() {
         return;
     }
-    LINKS.load().iter().filter_map(Weak::upgrade).for_each(|link| link.release());
+    for link in LINKS.load().iter().filter_map(Weak::upgrade) {
+        link.release();
+    }
     // What is left is being closed by a thread that dropped its inbox.
     while OPEN_FILES.load(SeqCst) > 0 {
         pause();

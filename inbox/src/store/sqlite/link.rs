@@ -62,9 +62,9 @@ impl Link {
         statement.query_one([], |row| row.get(0)).ok()
     }
 
-    /// Closes a file. A database in memory stays, as it would be lost.
-    pub fn release(&self) {
-        lock(&self.open).take_if(|open| open.file.is_some());
+    /// Closes a file, and says whether one was open. A database in memory stays, as it would be lost.
+    pub fn release(&self) -> bool {
+        lock(&self.open).take_if(|open| open.file.is_some()).is_some()
     }
 
     fn transact<T>(

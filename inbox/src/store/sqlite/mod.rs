@@ -25,8 +25,7 @@ use crate::clock::Micros;
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
 
 pub(crate) struct Sqlite {
-    /// Apart from the writer, so that an operator's question holds up no delivery. It is closed first: SQLite
-    /// locks through the connection that opened first, and only that one can fold the log into the file.
+    /// Apart from the writer, so that an operator's question holds up no delivery.
     reader: Arc<Link>,
     writer: Arc<Link>,
 }
@@ -115,8 +114,12 @@ impl Store for Sqlite {
     }
 
     fn close(&self) {
-        self.reader.release();
-        self.writer.release();
+        // SQLite locks through whichever of the two opened first, and that lock can keep the last one to close
+        // from folding the log into the file. A connection that is alone always can.
+        if self.reader.release() & self.writer.release() {
+            let _ = self.writer.read(Instant::now() + WATCH_INTERVAL, |_| Ok(()));
+            self.writer.release();
+        }
     }
 }
 
