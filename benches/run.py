@@ -21,7 +21,7 @@ SUITES = {
     "queues": {"queues.py": "Python", "queues.mjs": "Node"},
     "web": {"web.py": ""},
     "ledger": {"ledger.py": "Python", "ledger.mjs": "Node"},
-    "footprint": {"footprint.py": ""},
+    "footprint": {"footprint.py": "", "dashboard.py": ""},
     "growth": {"growth.mjs": ""},
 }
 NEED_POSTGRES = {"queues", "ledger", "footprint", "growth"}

@@ -6,6 +6,7 @@ import socket
 import sqlite3
 import time
 
+import psycopg
 import pytest
 
 import hookonce
@@ -89,6 +90,14 @@ def test_migrate_makes_an_inbox_only_when_told_to(run, inbox_url):
     for extra in (["--create"], ["--create"], []):
         assert "is up to date" in run("migrate", "--db", inbox_url, *extra).stdout
     assert run.json("stats", "--db", inbox_url)["pending"] == 0
+
+
+def test_migrate_prints_sql_that_makes_a_working_inbox(run, postgres_url):
+    sql = run("migrate", "--sql").stdout
+    with psycopg.connect(postgres_url, autocommit=True) as database:
+        database.execute(sql)
+        database.execute(sql)
+    assert run.json("stats", "--db", postgres_url)["pending"] == 0
 
 
 def test_another_applications_database_is_left_alone(run):

@@ -37,6 +37,12 @@ def test_profiles_lists_senders_and_checks_a_file(run):
     assert "alkax" in run.refusal("profiles", "alkx")
 
 
+@pytest.mark.parametrize(("line", "cause"), [('format = "1"', "quotes"), ("format =\xa01", "no-break space")])
+def test_a_profile_that_looks_right_is_refused_with_the_cause(run, line, cause):
+    (run.folder / "mine.toml").write_bytes(f'{line}\nextends = "alkax"\n'.encode())
+    assert cause in run.refusal("profiles", "mine.toml")
+
+
 @pytest.mark.parametrize("profile", ["alkax", "alkax-callback"])
 def test_sign_signs_the_files_exact_bytes(run, body, profile):
     assert headers(run("sign", profile, "body.json", *ENV, "--at", AT).stdout) == expected(body)

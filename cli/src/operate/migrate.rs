@@ -1,10 +1,10 @@
 //! `hookonce migrate`: for a deploy step, where the application's own role may not change the schema.
 
-use hookonce_inbox::Filter;
+use hookonce_inbox::{Filter, Inbox};
 use serde_json::json;
 
 use super::Database;
-use crate::exit::{Exit, Result};
+use crate::exit::{Exit, Failure, Result};
 use crate::output::Output;
 
 #[derive(clap::Args)]
@@ -14,11 +14,20 @@ pub struct Args {
     /// Make the inbox if there is none
     #[arg(long)]
     create: bool,
+    /// Only print PostgreSQL's SQL, which is safe to run again, for a tool or a role of your own
+    #[arg(long, conflicts_with = "create")]
+    sql: bool,
 }
 
 pub fn run(args: Args, output: &Output) -> Result<Exit> {
+    if args.sql {
+        let sql = Inbox::schema();
+        return output.report(&json!({ "sql": sql }), || output.lines(&sql)).map(|()| Exit::Fine);
+    }
     // Opening migrates. It lets a database that is down pass, which a question does not.
-    let inbox = args.database.connect(!args.create)?;
+    let inbox = args.database.connect(!args.create).map_err(|failure| {
+        Failure::new(format!("{failure}{}", if args.create { "" } else { " (--create makes a new inbox)" }))
+    })?;
     inbox.stats(&Filter::default())?;
     let location = inbox.location();
     output.report(&json!({ "inbox": location }), || output.line(format!("{location} is up to date.")))?;

@@ -39,7 +39,11 @@ fn parse(text: &str) -> Result<Spanned<DeTable<'_>>, ConfigError> {
     DeTable::parse(text).map_err(|error| {
         let start = error.span().map_or(0, |span| span.start);
         let line = text.get(..start).unwrap_or_default().rsplit('\n').next().unwrap_or_default();
-        mistake(text, start, line.split_once('=').map_or("", |(key, _)| key.trim()), error.message())
+        let whole_line =
+            text.get(start - line.len()..).unwrap_or_default().lines().next().unwrap_or_default();
+        let cause = if whole_line.contains('\u{a0}') { "; the line holds a no-break space" } else { "" };
+        let key = line.split_once('=').map_or("", |(key, _)| key.trim());
+        mistake(text, start, key, &format!("{}{cause}", error.message()))
     })
 }
 
@@ -47,6 +51,10 @@ fn parse(text: &str) -> Result<Spanned<DeTable<'_>>, ConfigError> {
 fn resolve<'i>(text: &str, mut table: DeTable<'i>) -> Result<DeTable<'i>, ConfigError> {
     let extends = table.remove("extends");
     match table.remove("format") {
+        Some(format) if format.get_ref().is_str() => {
+            let fault = format!("write a number, without quotes: format = {FORMAT}");
+            return Err(mistake(text, format.span().start, "format", &fault));
+        }
         Some(format) if format.get_ref().as_integer().is_none_or(|version| version.as_str() != FORMAT) => {
             let fault =
                 format!("this hookonce reads format = {FORMAT}; a later format needs a later release");
