@@ -8,11 +8,11 @@ import sys
 import time
 from urllib.request import urlopen
 
-import databases
 import psycopg
-from measure import report_limit
 
+import databases
 import hookonce
+from measure import report_limit
 
 EVENTS = 1_000_000
 WEEK = 7 * 86_400 * 1_000_000
@@ -35,16 +35,16 @@ def statements(schema: str, blob: str) -> list[str]:
     stage = "CASE WHEN i / 100 % 100 < 5 THEN 0 WHEN i / 100 % 100 = 5 THEN 5 ELSE 3 END"
     identity = f"'evt_' || i, CAST('' AS {blob}), CAST('digest' AS {blob})"
     if schema:
-        rows = [
-            f"{events} INSERT INTO {schema}events ({shared}, id, copy, digest) SELECT {values}, {identity} FROM n",
-            f"{events} INSERT INTO {schema}states ({shared}, stage) SELECT {values}, {stage} FROM n",
-        ]
+        tables = [("events", "id, copy, digest", identity), ("states", "stage", stage)]
     else:
-        columns = f"{shared}, id, copy, digest, stage"
-        rows = [f"{events} INSERT INTO events ({columns}) SELECT {values}, {identity}, {stage} FROM n"]
+        tables = [("events", "id, copy, digest, stage", f"{identity}, {stage}")]
     minutes = numbers.format(WEEK // 60_000_000 * 5)
-    return rows + [
-        f"{minutes} INSERT INTO {schema}activity SELECT {start} + i / 5 * 60000000, 's' || (i % 5), '{kind}', 7 FROM n"
+    minute = f"{start} + i / 5 * 60000000, 's' || (i % 5)"
+    return [
+        f"{events} INSERT INTO {schema}{table} ({shared}, {columns}) SELECT {values}, {more} FROM n"
+        for table, columns, more in tables
+    ] + [
+        f"{minutes} INSERT INTO {schema}activity SELECT {minute}, '{kind}', 7 FROM n"
         for kind in ("accepted", "duplicate", "rejected")
     ]
 
