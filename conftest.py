@@ -1,11 +1,22 @@
-"""Rules for every pytest run."""
+"""Rules and fixtures for every pytest run."""
 
 import os
 from pathlib import Path
 
 import pytest
 
+from tests.servers import scratch_database
+
 OUTSIDE_DATA = Path(__file__).parent.parent / "shared"
+
+
+@pytest.fixture
+def postgres_url():
+    """An empty PostgreSQL database."""
+    if not (server := os.environ.get("HOOKONCE_TEST_POSTGRES")):
+        pytest.skip("HOOKONCE_TEST_POSTGRES is not set (`make test` starts the servers)")
+    with scratch_database(server) as url:
+        yield url
 
 
 def pytest_sessionfinish(session):

@@ -87,6 +87,11 @@ export class Inbox {
     this.#place = { handle: native.open(mailbox, url, settings), handlers: [], logger, onError, onDead };
   }
 
+  /** The SQL that creates or upgrades a PostgreSQL inbox, for when its own role may not. */
+  static schema(): string {
+    return native.inboxSchema();
+  }
+
   /** Judges a delivery and stores it. A store that fails or is slow gives `unavailable`, not a rejection. */
   async receive(
     source: Source,

@@ -149,6 +149,7 @@ interface Native {
   collect(mailbox: Handle<"mailbox">): [ticket: number, letter: unknown][];
   keepAlive(mailbox: Handle<"mailbox">, keep: boolean): void;
 
+  inboxSchema(): string;
   open(mailbox: Handle<"mailbox">, url: string, settings: Settings): Handle<"inbox">;
   receive(
     inbox: Handle<"inbox">,

@@ -54,6 +54,11 @@ pub fn open(mailbox: &External<Mailbox>, url: String, settings: InboxSettings) -
     Ok(External::new(Opened { inbox, mailbox: Mailbox::clone(mailbox) }))
 }
 
+#[napi]
+pub fn inbox_schema() -> String {
+    Inbox::schema()
+}
+
 /// Returns the verdict if it needs no commit, and otherwise posts it.
 #[napi(catch_unwind)]
 pub fn receive(

@@ -1,3 +1,5 @@
+import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -12,9 +14,31 @@ export function scratchPath(name) {
   return join(mkdtempSync(join(folder, "test-")), name);
 }
 
+let server;
+
+/** Puts this process's inboxes on that PostgreSQL server, in a database each. */
+export function usePostgres(url) {
+  server = url;
+}
+
+export function psql(url, input) {
+  return execFileSync("psql", [url, "-XqAt", "-v", "ON_ERROR_STOP=1"], { input, encoding: "utf8" }).trim();
+}
+
+const databases = [];
+process.on("exit", () => {
+  if (databases.length > 0)
+    psql(server, databases.map((name) => `DROP DATABASE "${name}" (FORCE);`).join(""));
+});
+
 /** The URL of a new, empty inbox. Tests that are about SQLite itself use `scratchPath`. */
 export async function inboxUrl() {
-  return scratchPath("inbox.db");
+  if (!server) return scratchPath("inbox.db");
+  const [url, name] = [new URL(server), `test_${randomUUID()}`];
+  psql(server, `CREATE DATABASE "${name}"`);
+  databases.push(name);
+  url.pathname = name;
+  return url.href;
 }
 
 /** An inbox that closes with the test, and the lines that it logs. */

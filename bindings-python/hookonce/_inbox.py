@@ -87,6 +87,11 @@ class Inbox:
         self._forget_workers()
         _inboxes.add(self)
 
+    @staticmethod
+    def schema() -> str:
+        """The SQL that creates or upgrades a PostgreSQL inbox, for when its own role may not."""
+        return _native.Inbox.schema()
+
     def receive(
         self, source: Source, body: Body, headers: Headers, **options: Unpack[ReceiveOptions]
     ) -> Verdict:

@@ -57,6 +57,11 @@ impl Inbox {
         py.detach(|| hookonce_inbox::Inbox::open(url, options)).map(Self).map_err(inbox_error)
     }
 
+    #[staticmethod]
+    fn schema() -> String {
+        hookonce_inbox::Inbox::schema()
+    }
+
     fn receive<'py>(
         &self,
         source: &Source,

@@ -24,10 +24,10 @@ def inbox_file(tmp_path):
     return tmp_path / "inbox.db"
 
 
-@pytest.fixture(params=["sqlite"])
+@pytest.fixture(params=["sqlite", "postgres"])
 def inbox_url(request, inbox_file):
     """An empty inbox's address, on each kind of store. Tests about SQLite's file use `inbox_file`."""
-    return str(inbox_file)
+    return str(inbox_file) if request.param == "sqlite" else request.getfixturevalue("postgres_url")
 
 
 @pytest.fixture

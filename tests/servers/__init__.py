@@ -9,7 +9,8 @@ PostgreSQL, or needs other settings, makes its own:
         server.start()
 """
 
+from .databases import psql, scratch_database
 from .kinds import MariaDB, PgBouncer, Postgres
 from .server import Missing
 
-__all__ = ["MariaDB", "Missing", "PgBouncer", "Postgres"]
+__all__ = ["MariaDB", "Missing", "PgBouncer", "Postgres", "psql", "scratch_database"]

@@ -65,7 +65,8 @@ def run(command: list[str], *, with_mysql: bool) -> int:
         return PgBouncer(environment["HOOKONCE_TEST_POSTGRES"])
 
     def provide_postgres() -> None:
-        provide("HOOKONCE_TEST_POSTGRES", Postgres)
+        # Syncing would be most of the cost of a database a test. Tests of durability start their own.
+        provide("HOOKONCE_TEST_POSTGRES", lambda: Postgres(fsync="off", full_page_writes="off"))
         provide("HOOKONCE_TEST_PGBOUNCER", make_pooler)
 
     with ExitStack() as stack:

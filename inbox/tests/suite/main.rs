@@ -1,5 +1,6 @@
 //! One suite for every store, through the inbox's public interface.
 
+mod batches;
 mod database;
 mod faults;
 mod model;
