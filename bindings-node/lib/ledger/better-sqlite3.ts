@@ -26,11 +26,11 @@ const link: Link<Database> = {
   dialect: "sqlite",
   synchronous: true,
   query(db, sql, params) {
-    // Not kept, because their names may be random.
-    if (sql.includes("SAVEPOINT")) return db.exec(sql);
+    // The savepoints of `once` have random names, and so are not worth keeping.
+    if (sql.includes("SAVEPOINT hookonce_")) return db.exec(sql);
     const statements = prepared.get(db) ?? new Map<string, Statement>();
     const statement = statements.get(sql) ?? db.prepare(sql);
-    prepared.set(db, statements.set(sql, statement));
+    if (!statements.has(sql)) prepared.set(db, statements.set(sql, statement));
     return statement.reader ? statement.raw().all(params) : statement.run(params);
   },
   inTransaction: (db) => db.inTransaction,
@@ -71,9 +71,9 @@ function transaction(db: Database, work: Work, timeLeft: number): void {
   const undo: string[] = [];
   try {
     tune(db, timeLeft, undo);
-    db.exec("BEGIN IMMEDIATE");
+    link.query(db, "BEGIN IMMEDIATE", []);
     work(db);
-    db.exec("COMMIT");
+    link.query(db, "COMMIT", []);
   } finally {
     if (db.inTransaction) db.exec("ROLLBACK");
     for (const statement of undo) db.exec(statement);

@@ -179,5 +179,8 @@ async def settled(result: Any) -> Any:
 
 
 def _first_column(rows: Rows) -> list[str]:
-    cells = (next(iter(row.values())) if isinstance(row, Mapping) else row[0] for row in rows or ())
-    return [cell.decode() if isinstance(cell, bytes | bytearray) else str(cell) for cell in cells]
+    column = []
+    for row in rows or ():
+        cell = next(iter(row.values())) if isinstance(row, Mapping) else row[0]
+        column.append(cell.decode() if isinstance(cell, (bytes, bytearray)) else str(cell))
+    return column

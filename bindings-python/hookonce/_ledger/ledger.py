@@ -35,6 +35,8 @@ class PruneOptions(TypedDict):
 
 class _Ledger:
     _is_async: bool
+    # Inspecting a function is slow, and a ledger mostly gets the same one.
+    _last_action: object = object()
 
     def __init__(self, db: object, **options: Unpack[LedgerOptions]) -> None:
         self._native = _native.Ledger(options)
@@ -49,8 +51,10 @@ class _Ledger:
         return _native.ledger_schema(dialect)
 
     def _call(self, run: _native.Run, action: Callable[..., Any], event: Event | None = None) -> Call:
-        if Callback.of(action, "the action").is_async and not self._is_async:
-            raise ConfigError(NEEDS_ASYNC)
+        if action is not self._last_action:
+            if Callback.of(action, "the action").is_async and not self._is_async:
+                raise ConfigError(NEEDS_ASYNC)
+            self._last_action = action
         return Call(run, action, event)
 
     def _prune(self, source: Source, options: PruneOptions) -> Call:

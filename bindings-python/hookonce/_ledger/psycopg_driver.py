@@ -1,4 +1,4 @@
-"""psycopg 3, plain and async. Statements share round trips, and the ledger's last script commits."""
+"""psycopg 3, plain and async. The ledger's first script begins the transaction, and its last one commits."""
 
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -6,9 +6,12 @@ from functools import partial
 from inspect import iscoroutinefunction
 from typing import Any
 
-from psycopg import AsyncConnection, AsyncCursor, Connection, Cursor
+from psycopg import AsyncConnection, BaseConnection, Connection
+from psycopg.abc import PQGen
+from psycopg.errors import error_from_result
+from psycopg.generators import execute
 from psycopg.pq import ExecStatus, TransactionStatus
-from psycopg.rows import tuple_row
+from psycopg.pq.abc import PGresult
 
 from .driver import Link, Rows
 
@@ -27,11 +30,12 @@ class Psycopg(Link):
 
 class Plain(Psycopg):
     def query(self, tx: Connection[Any], sql: str, params: list[str]) -> Rows:
-        return _rows(Cursor(tx, row_factory=tuple_row).execute(sql.encode(), prepare=False))
+        with tx.lock:
+            return _rows(tx, tx.wait(_send(tx, sql)))
 
     @contextmanager
     def transaction(self, connection: Connection[Any], timeout: float) -> Iterator[None]:
-        # psycopg then begins by itself, at the connection's isolation level, and again if the action ends it.
+        # If the action ends the transaction, psycopg then begins another, so its later writes are undone.
         if autocommit := connection.autocommit:
             connection.autocommit = False
         try:
@@ -47,7 +51,8 @@ class Async(Psycopg):
     is_async = True
 
     async def query(self, tx: AsyncConnection[Any], sql: str, params: list[str]) -> Rows:
-        return _rows(await AsyncCursor(tx, row_factory=tuple_row).execute(sql.encode(), prepare=False))
+        async with tx.lock:
+            return _rows(tx, await tx.wait(_send(tx, sql)))
 
     @asynccontextmanager
     async def transaction(self, connection: AsyncConnection[Any], timeout: float) -> AsyncIterator[None]:
@@ -103,13 +108,27 @@ def _as_timeout(error: Exception) -> Exception:
     return TimeoutError(str(error)) if isinstance(error, PoolTimeout) else error
 
 
-def _rows(cursor: Cursor[Any] | AsyncCursor[Any]) -> Rows:
-    """From every statement of a script."""
-    rows: list[tuple[str]] = []
-    while result := cursor.pgresult:
-        if result.status == ExecStatus.TUPLES_OK:
-            cells = (result.get_value(row, 0) or b"" for row in range(result.ntuples))
-            rows += ((cell.decode(cursor.connection.info.encoding),) for cell in cells)
-        if not cursor.nextset():
-            break
+def _send(connection: BaseConnection[Any], script: str) -> PQGen[list[PGresult]]:
+    """A cursor would spend a round trip on BEGIN, and set up a row maker for each statement."""
+    if connection.pgconn.transaction_status == TransactionStatus.IDLE:
+        script = f"{_begin(connection)};\n{script}"
+    connection.pgconn.send_query(script.encode())
+    results: PQGen[list[PGresult]] = execute(connection.pgconn)
+    return results
+
+
+def _begin(connection: BaseConnection[Any]) -> str:
+    level = connection.isolation_level
+    modes = f" ISOLATION LEVEL {level.name.replace('_', ' ')}" if level else ""
+    return "BEGIN" + modes + {None: "", True: " READ ONLY", False: " READ WRITE"}[connection.read_only]
+
+
+def _rows(connection: BaseConnection[Any], results: list[PGresult]) -> Rows:
+    rows = []
+    for result in results:
+        if result.status == ExecStatus.FATAL_ERROR:
+            raise error_from_result(result, connection.info.encoding)
+        for row in range(result.ntuples):
+            cell = result.get_value(row, 0) or b""
+            rows.append((cell if cell.isascii() else cell.decode(connection.info.encoding),))
     return rows

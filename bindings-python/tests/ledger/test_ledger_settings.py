@@ -94,7 +94,7 @@ def test_psycopg_keeps_the_connections_isolation_level(database_of):
     assert seen == ["serializable"]
 
 
-def test_a_role_that_may_not_create_tables_can_call_install(database_of):
+def test_install_writes_nothing_when_the_table_is_there(database_of):
     database = database_of("postgresql")
     ledger = hookonce.Ledger(lambda: database.connect(options="-c default_transaction_read_only=on"))
     ledger.install()
@@ -109,3 +109,15 @@ def test_mysql_does_not_take_another_error_for_a_duplicate(database_of):
     ledger = hookonce.Ledger(database.connect)
     verdict = ledger.receive(strict, *request("a"), lambda event, tx: tx.cursor().execute(effect("a")))
     assert (verdict.kind, database.effects()) == ("unavailable", [])
+
+
+def test_renewing_a_window_commits_synchronously_too(database_of):
+    database, seen = database_of("postgresql"), []
+    ledger = hookonce.Ledger(lambda: database.connect(options="-c synchronous_commit=off"))
+
+    def look(event, tx):
+        seen.extend(tx.execute("SHOW synchronous_commit").fetchone())
+
+    for now in (1000, 2000):
+        ledger.receive(source_of("windowed"), *request("a"), look, now=now)
+    assert seen == ["on", "on"]

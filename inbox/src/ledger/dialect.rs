@@ -40,6 +40,8 @@ pub(super) enum Value<'a> {
     Name(&'a str),
     Digest(&'a str),
     Number(i64),
+    /// Written into the SQL, because `SET` takes no parameters.
+    Setting(i64),
 }
 
 type Statements = HashMap<&'static str, String>;
@@ -85,7 +87,10 @@ impl Dialect {
             let end = piece.find(|c: char| !c.is_ascii_lowercase() && c != '_').unwrap_or(piece.len());
             let (_, value) =
                 values.iter().find(|(name, _)| *name == &piece[..end]).expect("each parameter has a value");
-            statement.bind(style, self.encode(*value));
+            match value {
+                Value::Setting(_) => statement.sql.push_str(&self.encode(*value)),
+                _ => statement.bind(style, self.encode(*value)),
+            }
             statement.sql.push_str(&piece[end..]);
         }
         Some(statement)
@@ -103,7 +108,7 @@ impl Dialect {
         match value {
             Value::Name(name) if self == Self::Mysql => HEXLOWER.encode(name.as_bytes()),
             Value::Name(text) | Value::Digest(text) => text.to_owned(),
-            Value::Number(number) => number.to_string(),
+            Value::Number(number) | Value::Setting(number) => number.to_string(),
         }
     }
 

@@ -48,13 +48,16 @@ pub(super) async fn claim(
         ("before", Value::Number(expired.unwrap_or(0))),
     ];
     port.queue("claim", &values);
+    port.queue("claimed", &[]);
     then.into_iter().for_each(|sql| port.queue_sql(sql));
     if port.send().await?.is_some_and(|row| row == "new") {
         return Ok(Fate::New);
     }
     let mut receipt = read(port, &values).await?;
     if receipt.claim != claim && expired.is_some_and(|expired| receipt.received_at <= expired) {
+        port.queue("make_durable", &[]);
         port.queue("renew", &values);
+        port.send().await?;
         receipt = read(port, &values).await?;
     }
     Ok(if receipt.claim == claim {

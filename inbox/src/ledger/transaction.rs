@@ -33,7 +33,7 @@ pub(super) async fn own(port: &mut Port, entry: &Entry, timeout: Duration) -> Re
     }
     let wait = milliseconds(timeout);
     let seconds = (wait / 1000).max(1);
-    port.queue("configure", &[("milliseconds", Value::Number(wait)), ("seconds", Value::Number(seconds))]);
+    port.queue("configure", &[("milliseconds", Value::Setting(wait)), ("seconds", Value::Setting(seconds))]);
     let fates = async {
         let fates = record(port, entry).await?;
         port.queue("restore", &[]);
@@ -52,7 +52,6 @@ pub(super) async fn join(port: &mut Port, entry: &Entry) -> Result<Vec<Fate>, Fa
     // An action may call `once`, and MySQL forgets a savepoint whose name is used again.
     let savepoint = format!("{SAVEPOINT}_{:x}", receipt::random());
     port.queue_sql(savepoint.clone());
-    port.queue("make_durable", &[]);
     let fates = async {
         let fates = claim_all(port, entry, None).await?;
         if fates == [Fate::New] {

@@ -16,7 +16,7 @@ CREATE TABLE IF NOT EXISTS hookonce_receipts (
 
 -- name: configure
 SET @hookonce_row_wait = @@innodb_lock_wait_timeout, @hookonce_table_wait = @@lock_wait_timeout,
-    innodb_lock_wait_timeout = CAST(:seconds AS UNSIGNED), lock_wait_timeout = CAST(:seconds AS UNSIGNED);
+    innodb_lock_wait_timeout = :seconds, lock_wait_timeout = :seconds;
 
 -- name: restore
 SET innodb_lock_wait_timeout = @hookonce_row_wait, lock_wait_timeout = @hookonce_table_wait;

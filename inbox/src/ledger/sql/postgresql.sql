@@ -22,21 +22,20 @@ SELECT 'locked' AS answer FROM pg_advisory_xact_lock(7525356009530156135);
 SELECT 'installed' AS answer WHERE to_regclass('hookonce_receipts') IS NOT NULL;
 
 -- name: configure
--- Both settings end with the transaction, so a pooler keeps nothing. It gives no row.
-SELECT '' AS answer
-WHERE set_config('lock_timeout', :milliseconds, true) IS NULL
-   OR CASE WHEN current_setting('synchronous_commit') = 'off'
-           THEN set_config('synchronous_commit', 'on', true) IS NULL END;
+-- Every setting here ends with the transaction, so a pooler keeps nothing.
+SET LOCAL lock_timeout = :milliseconds;
 
 -- name: make_durable
 SELECT set_config('synchronous_commit', 'on', true) AS answer WHERE current_setting('synchronous_commit') = 'off';
 
 -- name: claim
+-- It does the work of make_durable too, which saves a statement.
 INSERT INTO hookonce_receipts (scope, environment, source, id, minted_id, digest, claim, received_at)
 VALUES (:scope, :environment, :source, :id, NULLIF(:minted_id, ''), :digest,
         CAST(CAST(:claim AS text) AS bigint), CAST(CAST(:now AS text) AS bigint))
 ON CONFLICT DO NOTHING
-RETURNING 'new' AS answer;
+RETURNING CASE WHEN current_setting('synchronous_commit') <> 'off' THEN 'new'
+               WHEN set_config('synchronous_commit', 'on', true) = 'on' THEN 'new' END AS answer;
 
 -- name: read
 -- Its own statement, because the row that won a race is not visible to the one that lost.

@@ -18,6 +18,9 @@ INSERT INTO hookonce_receipts (scope, environment, source, id, minted_id, digest
 VALUES (:scope, :environment, :source, :id, NULLIF(:minted_id, ''), :digest, :claim, :now)
 ON CONFLICT DO NOTHING;
 
+-- name: claimed
+SELECT 'new' AS answer WHERE changes();
+
 -- name: read
 SELECT claim || ' ' || received_at || ' ' || digest || coalesce(' ' || minted_id, '') AS answer
 FROM hookonce_receipts
