@@ -16,10 +16,13 @@ export class HeaderPicker {
   readonly #places: Map<string, number>;
   /** One bit for each wanted name's length, modulo 32: most other names are skipped without being read. */
   readonly #lengths: number;
+  /** The same for its last character. A letter's two cases are 32 apart, so they share a bit. */
+  readonly #endings: number;
 
   constructor(lowerCaseNames: readonly string[]) {
     this.#places = new Map(lowerCaseNames.map((name, place) => [name, place]));
     this.#lengths = lowerCaseNames.reduce((bits, name) => bits | (1 << name.length), 0);
+    this.#endings = lowerCaseNames.reduce((bits, name) => bits | endingBit(name), 0);
   }
 
   pick(headers: RequestHeaders): Picked {
@@ -57,8 +60,13 @@ export class HeaderPicker {
   }
 
   #place(name: string): number | undefined {
-    return this.#lengths & (1 << name.length) ? this.#places.get(name.toLowerCase()) : undefined;
+    if (!(this.#lengths & (1 << name.length) && this.#endings & endingBit(name))) return undefined;
+    return this.#places.get(name) ?? this.#places.get(name.toLowerCase());
   }
+}
+
+function endingBit(name: string): number {
+  return 1 << name.charCodeAt(name.length - 1);
 }
 
 const framing = new HeaderPicker(["content-length", "transfer-encoding"]);

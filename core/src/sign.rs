@@ -211,11 +211,10 @@ impl Draft<'_> {
 
     /// A second value for the signature header becomes its next entry.
     fn set_header(&mut self, name: &str, value: &str) {
-        let separator =
-            self.source.spec().signature.as_ref().and_then(|signature| signature.separator.as_deref());
+        let separator = self.source.spec().signature.as_ref().and_then(|signature| signature.separator);
         let name = name.to_ascii_lowercase();
         match (self.delivery.headers.iter_mut().find(|(known, _)| *known == name), separator) {
-            (Some((_, text)), Some(separator)) => text.extend([separator, value]),
+            (Some((_, text)), Some(separator)) => *text = format!("{text}{separator}{value}"),
             (Some((_, text)), None) => value.clone_into(text),
             (None, _) => self.delivery.headers.push((name, value.to_owned())),
         }

@@ -22,7 +22,7 @@ pub(crate) struct Signature {
     #[serde(default)]
     pub prefix: String,
     /// What stands between entries, where there can be several.
-    pub separator: Option<String>,
+    pub separator: Option<char>,
     #[serde(default)]
     pub key: KeyEncoding,
     /// What the sender's secrets start with. It is part of a text key, and is dropped before decoding any other.
@@ -146,8 +146,7 @@ impl Signature {
 
     /// What follows `prefix` in each entry of `text` that has it.
     pub fn entries<'t>(&self, text: &'t str, prefix: &str) -> impl Iterator<Item = &'t str> {
-        let (separator, most) =
-            self.separator.as_deref().map_or((",", 1), |separator| (separator, usize::MAX));
+        let (separator, most) = self.separator.map_or((',', 1), |separator| (separator, usize::MAX));
         text.splitn(most, separator).filter_map(move |entry| entry.trim_ascii().strip_prefix(prefix))
     }
 

@@ -91,7 +91,7 @@ impl<'a> View<'a> {
     /// The text that holds the signature, before it is split into entries.
     pub fn signature_text(&self) -> Reading<'a> {
         let Some(signature) = &self.spec.signature else { return Ok(None) };
-        if !signature.separator.as_ref().is_some_and(|separator| separator.contains(',')) {
+        if signature.separator != Some(',') {
             return self.get(&signature.from);
         }
         // A repeated header cannot be told from a longer list when commas separate the entries.
@@ -173,13 +173,16 @@ impl<'a> View<'a> {
         let signature =
             self.spec.signature.as_ref().filter(|signature| signature.from.places.iter().any(is_this));
         let in_prefix = signature.map_or(0, |signature| signature.prefix.matches(',').count());
-        let separator = signature.and_then(|signature| signature.separator.as_deref()).unwrap_or_default();
+        if text.matches(',').nth(in_prefix).is_none() {
+            return Ok(Some(text));
+        }
+        let separator = signature.and_then(|signature| signature.separator);
         narrow(text, |text| {
             let mut in_entry = 0;
             let joins = |letter| {
                 in_entry += usize::from(letter == ',');
                 let joins = in_entry > in_prefix;
-                if joins || separator.contains(letter) {
+                if joins || separator == Some(letter) {
                     in_entry = 0;
                 }
                 joins

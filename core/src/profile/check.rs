@@ -80,7 +80,6 @@ fn signature(spec: &Spec) -> Checked {
         return forbid(spec.timestamp.is_some(), "timestamp", "a time proves nothing without a [signature]");
     };
     let signs = &signature.signs;
-    forbid(signature.separator.as_deref() == Some(""), "signature.separator", "must not be empty")?;
     forbid(
         signs.has(&Part::Timestamp) && spec.timestamp.is_none(),
         "signature.signs",
