@@ -2,11 +2,13 @@
 
 import json
 import time
+from pathlib import Path
 
 import pytest
 
 from deliveries import SECRET, payload, signed
 
+KEYS = Path(__file__).parents[3] / "tests/senders/keys"
 AT = 1_700_000_000
 ENV = ("--secret-env", "ALKAX_SECRET")
 
@@ -85,6 +87,18 @@ def test_a_secret_given_as_an_argument_is_refused_and_not_repeated(run, flag):
 def test_a_missing_secret_names_the_fix(run):
     assert "--secret-env" in run.refusal("sign", "alkax", "body.json")
     assert "NOT_SET" in run.refusal("sign", "alkax", "body.json", "--secret-env", "NOT_SET")
+
+
+def test_a_private_key_signs_what_its_certificate_and_params_verify(run):
+    for name in ("rsa.pem", "rsa-certificate.pem"):
+        (run.folder / name).write_bytes((KEYS / name).read_bytes().replace(b"\n", b"\r\n"))
+    (run.folder / "body.json").write_text('{"id": "WH-1"}')
+    run.env["WEBHOOK_ID"] = "hook-1"
+    paypal = ("paypal", "body.json", "--secret-file", "rsa-certificate.pem")
+    printed = run("sign", *paypal, "--private-key-file", "rsa.pem", "--param", "webhook_id=hook-1").stdout
+    (run.folder / "headers").write_text(printed)
+    run("diagnose", *paypal, "--headers", "headers", "--param-env", "webhook_id=WEBHOOK_ID")
+    run("diagnose", *paypal, "--headers", "headers", "--param", "webhook_id=another", code=1)
 
 
 def diagnosis(run, saved_headers, *args, code):
