@@ -41,6 +41,7 @@ pub use reply::Reply;
 pub use request::Request;
 pub use sender::{Reaction, Sender, Statuses};
 pub use settle::Fate;
+pub use sign::sample::Sample;
 pub use sign::{Delivery, SignOptions};
 pub use source::Source;
 pub use verdict::{Admission, DeferReason, Reason, Rejection, Unusable, Verdict, Verified};

@@ -1,5 +1,7 @@
 //! Makes a delivery as the sender would, for tests and drills.
 
+pub(crate) mod sample;
+
 use std::ops::Range;
 
 use bytes::Bytes;
