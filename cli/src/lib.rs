@@ -6,6 +6,7 @@
 mod body;
 mod dashboard;
 mod diagnose;
+mod drill;
 mod endpoint;
 mod exit;
 mod health;
@@ -13,6 +14,7 @@ mod input;
 mod operate;
 mod output;
 mod profiles;
+mod sender;
 mod sign;
 mod table;
 mod text;
@@ -67,6 +69,12 @@ struct Cli {
 enum Command {
     /// List the built-in senders, or describe one
     Profiles(profiles::Args),
+    /// Deliver an event to a receiver as the sender would, retries included
+    Send(sender::send::Args),
+    /// Work out what an outage would cost, on a virtual clock
+    Simulate(sender::simulate::Args),
+    /// Examine a receiver with duplicates, forgeries and awkward deliveries
+    Drill(drill::Args),
     /// Print the headers that a sender would put on a body
     Sign(sign::Args),
     /// Say why a saved request is rejected
@@ -103,6 +111,9 @@ impl Command {
     fn run(self, output: &Output) -> Result<Exit> {
         match self {
             Self::Profiles(args) => profiles::run(args, output),
+            Self::Send(args) => sender::send::run(args, output),
+            Self::Simulate(args) => sender::simulate::run(args, output),
+            Self::Drill(args) => drill::run(args, output),
             Self::Sign(args) => sign::run(args, output),
             Self::Diagnose(args) => diagnose::run(args, output),
             Self::Dashboard(args) => dashboard::run(args, output),
