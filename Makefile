@@ -12,7 +12,7 @@ LIBRARY := $(if $(filter Darwin,$(shell uname -s)),dylib,so)
 place = cmp -s $(1) $(2) || { cp $(1) $(2).new && mv $(2).new $(2); }
 
 .PHONY: help build build-rust build-python build-node test test-rust test-python test-node
-.PHONY: bench demo lint lint-rust lint-python lint-node fmt
+.PHONY: bench demo faults lint lint-rust lint-python lint-node fmt
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -51,6 +51,9 @@ test-python: build node_modules/better-sqlite3 ## Run the Python and cross-langu
 
 test-node: build-node node_modules/better-sqlite3 ## Run the Node tests
 	$(WITH_SERVERS) npm test
+
+faults: build node_modules/better-sqlite3 ## Check the promises under crashes, for some minutes; ARGS=--help
+	@$(BIN)/python -m tests.faults $(ARGS)
 
 lint: lint-rust lint-python lint-node ## Check formatting, lints and types
 

@@ -1,0 +1,76 @@
+// A receiver or a worker, as a user would write it. service.py is the same in Python.
+import { setTimeout as sleep } from "node:timers/promises";
+import { Defer, Discard, Inbox, Ledger, Source } from "hookonce";
+
+const role = process.argv[2];
+const settings = JSON.parse(process.argv[3]);
+const isPostgresql = settings.app.startsWith("postgresql:");
+
+async function connect() {
+  if (isPostgresql) {
+    const { default: pg } = await import("pg");
+    // An idle connection that breaks is dropped by the pool, and with no listener would end the process.
+    return new pg.Pool({ connectionString: settings.app, max: 4 }).on("error", () => {});
+  }
+  const { default: Database } = await import("better-sqlite3");
+  const db = new Database(settings.app);
+  // The usual advice for WAL, with which a commit is not synced. The ledger has to raise it.
+  db.pragma("synchronous = NORMAL");
+  return db;
+}
+
+/** Every mishap comes after the effect, which must then be undone. */
+function act(event, tx) {
+  const key = [event.source, event.id];
+  if (isPostgresql)
+    return tx.query("INSERT INTO effects VALUES ($1, $2, 'node')", key).then(() => stumble(event));
+  tx.prepare("INSERT INTO effects VALUES (?, ?, 'node')").run(key);
+  stumble(event);
+}
+
+function stumble(event) {
+  const { plan, address } = event.json();
+  if (plan === "discard") throw new Discard("not wanted");
+  if (plan === "fail" && Math.random() < 0.5) throw new Error(address);
+  if (plan === "defer" && Math.random() < 0.5) throw new Defer();
+}
+
+async function handle(event) {
+  const { plan, address } = event.json();
+  if (plan === "hang" && event.attempt === 1) {
+    console.log("hanging");
+    await new Promise(() => {});
+  }
+  if (!(await ledger.handle(event, act))) console.log("already made");
+  if (plan === "slow") await sleep(300);
+  if (plan === "fail-late" && event.attempt === 1) throw new Error(address);
+}
+
+async function work() {
+  for (const source of sources) inbox.on(source, handle);
+  console.log("ready 0");
+  await inbox.run();
+}
+
+async function receive() {
+  const { default: express } = await import("express");
+  const { receiver } = await import("hookonce/express");
+  const app = express();
+  for (const source of sources) {
+    app.post(`/inbox/${source.name}`, receiver(inbox, source));
+    app.post(`/ledger/${source.name}`, receiver(ledger, source, { action: act }));
+  }
+  const server = app.listen(0, "127.0.0.1", () => console.log(`ready ${server.address().port}`));
+}
+
+process.stdin.on("end", () => process.exit()).resume();
+const sources = [
+  new Source("alkax", { secret: settings.secret }),
+  new Source("algebraix", { token: settings.token }),
+  new Source("survey-forms", { token: settings.token }),
+];
+const { lease, retry_delay: retryDelay, max_retry_delay: maxRetryDelay } = settings.options;
+const inbox = new Inbox(settings.inbox, { lease, retryDelay, maxRetryDelay });
+const ledger = new Ledger(await connect());
+await ledger.install();
+await { receiver: receive, worker: work }[role]();

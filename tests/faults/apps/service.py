@@ -1,0 +1,111 @@
+"""A receiver or a worker, as a user would write it. service.mjs is the same in Node."""
+
+import json
+import logging
+import os
+import random
+import socket
+import sqlite3
+import sys
+import threading
+import time
+
+import hookonce
+
+role, settings = sys.argv[1], json.loads(sys.argv[2])
+is_postgresql = settings["app"].startswith("postgresql:")
+
+
+def say(line):
+    os.write(1, f"{line}\n".encode())
+
+
+def end_with_the_harness():
+    while os.read(0, 1):
+        pass
+    os._exit(0)
+
+
+def connect():
+    connection = sqlite3.connect(settings["app"])
+    # The usual advice for WAL, with which a commit is not synced. The ledger has to raise it.
+    connection.execute("PRAGMA synchronous = NORMAL")
+    return connection
+
+
+def pool():
+    from psycopg_pool import ConnectionPool
+
+    return ConnectionPool(settings["app"], min_size=4, open=True, reconnect_timeout=1)
+
+
+def make_effect(event, tx):
+    sql = "INSERT INTO effects VALUES (?, ?, 'python')"
+    tx.execute(sql.replace("?", "%s") if is_postgresql else sql, (event.source, event.id))
+
+
+def act(event, tx):
+    """Every mishap comes after the effect, which must then be undone."""
+    make_effect(event, tx)
+    plan = event.json()["plan"]
+    if plan == "discard":
+        raise hookonce.Discard("not wanted")
+    if plan == "fail" and random.random() < 0.5:
+        raise RuntimeError(event.json()["address"])
+    if plan == "defer" and random.random() < 0.5:
+        raise hookonce.Defer
+
+
+def handle(event):
+    plan = event.json()["plan"]
+    if plan == "hang" and event.attempt == 1:
+        say("hanging")
+        threading.Event().wait()
+    if not ledger.handle(event, act):
+        say("already made")
+    if plan == "slow":
+        time.sleep(0.3)
+    if plan == "fail-late" and event.attempt == 1:
+        raise RuntimeError(event.json()["address"])
+
+
+def work():
+    for source in sources:
+        inbox.on(source)(handle)
+    say("ready 0")
+    inbox.run()
+
+
+def receive():
+    import uvicorn
+    from starlette.applications import Starlette
+    from starlette.routing import Route
+
+    from hookonce.fastapi import receiver
+
+    from . import flaws
+
+    routes = []
+    for source in sources:
+        views = {"inbox": receiver(inbox, source), "ledger": receiver(ledger, source, action=act)}
+        if settings["flaw"]:
+            views |= getattr(flaws, settings["flaw"])(source, inbox, connect, make_effect)
+        routes += [Route(f"/{path}/{source.name}", view, methods=["POST"]) for path, view in views.items()]
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    server = uvicorn.Server(uvicorn.Config(Starlette(routes=routes), log_level="warning"))
+    say(f"ready {listener.getsockname()[1]}")
+    server.run([listener])
+
+
+threading.Thread(target=end_with_the_harness, daemon=True).start()
+logging.basicConfig(level=logging.INFO, format="%(asctime)s %(name)s %(levelname)s %(message)s")
+sources = [
+    hookonce.Source("alkax", secret=settings["secret"]),
+    hookonce.Source("algebraix", token=settings["token"]),
+    hookonce.Source("survey-forms", token=settings["token"]),
+]
+inbox = hookonce.Inbox(settings["inbox"], **settings["options"])
+ledger = hookonce.Ledger(pool() if is_postgresql else connect)
+ledger.install()
+{"receiver": receive, "worker": work}[role]()

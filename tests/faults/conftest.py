@@ -1,0 +1,28 @@
+import sys
+
+import pytest
+
+from tests.servers import Missing, Postgres
+
+
+@pytest.fixture(scope="session", autouse=True)
+def linux():
+    if sys.platform != "linux":
+        pytest.skip("the fault harness needs Linux")
+
+
+@pytest.fixture(scope="session")
+def absent():
+    """Why each database that cannot be used cannot."""
+    try:
+        Postgres()
+    except Missing as missing:
+        return {"postgresql": str(missing)}
+    return {}
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def name(request, absent):
+    if request.param in absent:
+        pytest.skip(absent[request.param])
+    return request.param

@@ -1,0 +1,93 @@
+"""A TCP proxy on loopback that cuts connections."""
+
+import asyncio
+
+from .waiting import cancel, until
+
+HOST = "127.0.0.1"
+
+
+class Proxy:
+    """`behind()` gives the server's port, or `None` while it is down. The proxy's own never changes."""
+
+    def __init__(self, behind):
+        self._behind = behind
+        self._ends = set()
+        self._dials = set()
+        self._fatal_answer = None
+
+    async def __aenter__(self):
+        self._server = await asyncio.get_running_loop().create_server(lambda: _End(self), HOST, 0)
+        self.port = self._server.sockets[0].getsockname()[1]
+        return self
+
+    async def __aexit__(self, *_):
+        self._server.close()
+        await cancel(list(self._dials))
+        self._abort()
+        await self._server.wait_closed()
+
+    async def cut(self):
+        """Cuts every connection, as soon as there is one."""
+        await until(lambda: any(end.other for end in self._ends), "a connection to cut")
+        self._abort()
+
+    async def lose(self, answer):
+        """Cuts the next connection on which the server says `answer`, so that the client never hears it."""
+        self._fatal_answer = answer
+        await until(lambda: self._fatal_answer is None, f"the answer {answer}")
+
+    def _abort(self):
+        for end in list(self._ends):
+            end.transport.abort()
+
+    def _open(self, end):
+        self._ends.add(end)
+        if not end.is_server:
+            end.transport.pause_reading()
+            dial = asyncio.create_task(self._dial(end))
+            self._dials.add(dial)
+            dial.add_done_callback(self._dials.discard)
+
+    async def _dial(self, near):
+        try:
+            if (port := self._behind()) is None:
+                raise ConnectionRefusedError
+            _, near.other = await asyncio.get_running_loop().create_connection(
+                lambda: _End(self, near), HOST, port
+            )
+        except OSError:
+            near.transport.abort()
+        else:
+            if near.transport.is_closing():
+                near.other.transport.abort()
+            near.transport.resume_reading()
+
+    def _pass(self, end, data):
+        if end.is_server and self._fatal_answer and self._fatal_answer in data:
+            self._fatal_answer = None
+            end.transport.abort()
+        elif not end.other.transport.is_closing():
+            end.other.transport.write(data)
+
+    def _close(self, end):
+        self._ends.discard(end)
+        if end.other:
+            end.other.transport.close()
+
+
+class _End(asyncio.Protocol):
+    def __init__(self, proxy, client=None):
+        self._proxy = proxy
+        self.other = client
+        self.is_server = client is not None
+
+    def connection_made(self, transport):
+        self.transport = transport
+        self._proxy._open(self)
+
+    def data_received(self, data):
+        self._proxy._pass(self, data)
+
+    def connection_lost(self, error):
+        self._proxy._close(self)

@@ -1,0 +1,36 @@
+"""Waiting for conditions and for tasks, always with an end."""
+
+import asyncio
+import inspect
+import time
+
+# Generous, for a loaded machine.
+PATIENCE = 120
+
+
+async def until(condition, what, pause=0.02):
+    """Polls `condition`, which may be async, and returns its first true value."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        value = condition()
+        if value := await value if inspect.isawaitable(value) else value:
+            return value
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {PATIENCE} s for {what}")
+        await asyncio.sleep(pause)
+
+
+async def together(*work):
+    """Like `gather`, but the first failure ends the others, and waits for them to clean up."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
+        return [task.result() for task in tasks if task.done()]
+    finally:
+        await cancel(tasks)
+
+
+async def cancel(tasks):
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
