@@ -12,7 +12,7 @@ LIBRARY := $(if $(filter Darwin,$(shell uname -s)),dylib,so)
 place = cmp -s $(1) $(2) || { cp $(1) $(2).new && mv $(2).new $(2); }
 
 .PHONY: help build build-rust build-python build-node test test-rust test-python test-node
-.PHONY: bench demo faults lint lint-rust lint-python lint-node fmt
+.PHONY: bench demo dist faults test-install lint lint-rust lint-python lint-node fmt
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,6 +28,12 @@ build-python: build-rust .venv/installed
 build-node: build-rust bindings-node/dist/index.js
 	@$(call place,$(TARGET)/libhookonce_node.$(LIBRARY),bindings-node/hookonce.node)
 
+dist: .venv/maturin node_modules/.installed ## Build a wheel, an sdist and an npm tarball in dist/
+	rm -rf dist
+	$(BIN)/maturin sdist --out dist
+	$(BIN)/maturin build --release --locked --out dist
+	npm pack --loglevel=warn --pack-destination dist
+
 demo: build ## Send real deliveries to the Flask and Express examples, and show each verdict
 	@$(BIN)/python examples/demo.py
 
@@ -41,7 +47,7 @@ bench: build benches/node_modules/.installed node_modules/better-sqlite3 ## Meas
 # Starts the database servers that the environment does not name, for as long as the command runs.
 WITH_SERVERS := $(PYTHON) -m tests.servers
 
-test: test-rust test-python test-node ## Run every test
+test: test-rust test-python test-node test-install ## Run every test
 
 test-rust: ## Run the Rust tests
 	$(WITH_SERVERS) --no-mysql cargo test --workspace
@@ -54,6 +60,9 @@ test-node: build-node node_modules/better-sqlite3 ## Run the Node tests
 
 faults: build node_modules/better-sqlite3 ## Check the promises under crashes, for some minutes; ARGS=--help
 	@$(BIN)/python -m tests.faults $(ARGS)
+
+test-install: .venv/installed bindings-node/dist/index.js ## Install each package afresh and use it; DIST=dist takes ready-made ones
+	HOOKONCE_TEST_DIST=$(DIST) $(BIN)/pytest tests/install --timeout=1800 $(ARGS)
 
 lint: lint-rust lint-python lint-node ## Check formatting, lints and types
 
@@ -77,10 +86,17 @@ fmt: .venv/installed node_modules/.installed ## Format all code
 	$(BIN)/ruff format
 	npm run format
 
-# The .pth file makes the package importable from its source folder.
-.venv/installed: pyproject.toml
+.venv/created:
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet 'pip>=25.1'
+	touch $@
+
+.venv/maturin: pyproject.toml | .venv/created
+	$(BIN)/pip install --quiet --group dist
+	touch $@
+
+# The .pth file makes the package importable from its source folder.
+.venv/installed: pyproject.toml | .venv/created
 	$(BIN)/pip install --quiet --group dev
 	echo "$(CURDIR)/bindings-python" > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/hookonce.pth"
 	touch $@

@@ -4,7 +4,7 @@
 //   --release   what a tarball holds
 //   --prepare   the same, if another project is installing this one from git or a folder
 import { execFileSync } from "node:child_process";
-import { copyFileSync, realpathSync, renameSync } from "node:fs";
+import { copyFileSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -18,6 +18,8 @@ if (flag === "--prepare" && realpathSync(process.env.npm_config_local_prefix ?? 
   process.exit();
 
 buildNative(flag ? ["--release", "--locked", "--package", "hookonce-node"] : developerFlags());
+// tsc leaves the output of a source file that is gone, and it would be packed.
+if (flag) rmSync(join(here, "dist"), { recursive: true, force: true });
 compileTypeScript();
 
 function developerFlags() {
@@ -29,7 +31,8 @@ function buildNative(flags) {
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line))
-    .find((message) => message.target?.name === "hookonce_node").filenames[0];
+    .find((message) => message.target?.name === "hookonce_node")
+    .filenames.find((name) => /\.(so|dylib|dll)$/.test(name));
   // A rename leaves the old file whole for the processes that have it loaded.
   const staged = join(here, `${process.pid}.node`);
   copyFileSync(library, staged);

@@ -40,7 +40,7 @@ test("TypeScript narrows a verdict on kind, and accepts the adapters in their fr
 test("a missing native module is explained", () => {
   const copy = scratchPath("dist");
   cpSync(join(ROOT, "bindings-node/dist"), copy, { recursive: true });
-  assert.throws(() => require(copy), RegExp(`no native module .* ${process.platform}-${process.arch}`));
+  assert.throws(() => require(copy), RegExp(`no native module for ${process.platform}-${process.arch}`));
 });
 
 test("the Express example takes each sender's delivery, and retries a handler that fails once", async (t) => {

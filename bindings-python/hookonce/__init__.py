@@ -1,6 +1,16 @@
 """Receive a webhook once: raw bytes in, a typed verdict out, with the reply that this sender needs."""
 
-from . import _native
+try:
+    from . import _native
+except ImportError as error:
+    import sysconfig
+
+    raise ImportError(
+        f"hookonce has no native module that loads on {sysconfig.get_platform()}. Install it again on this "
+        "platform; do not copy site-packages to it. Where no wheel fits, pip builds one, which needs Rust "
+        "and a C compiler. In a checkout, run `make build`."
+    ) from error
+
 from ._delivery import Delivery
 from ._errors import Defer, Discard
 from ._finding import Finding
