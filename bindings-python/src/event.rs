@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyRecursionError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{IntoPyDict, PyBytes, PyDict, PyString};
@@ -75,7 +75,13 @@ impl Event {
         let text = PyString::from_bytes(py, self.inner.json_bytes()).map_err(|_| {
             PyValueError::new_err("the body is not UTF-8, so it is not JSON; read event.body")
         })?;
-        LOADS.import(py, "json", "loads")?.call1((text,))
+        LOADS.import(py, "json", "loads")?.call1((text,)).map_err(|error| {
+            if error.is_instance_of::<PyRecursionError>(py) {
+                PyValueError::new_err("the body is nested deeper than Python parses; read event.body")
+            } else {
+                error
+            }
+        })
     }
 
     fn __repr__(this: &Bound<'_, Self>) -> PyResult<String> {

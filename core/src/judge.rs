@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::error::refuse;
 use crate::field::Place;
+use crate::limits::{MAX_HEADER, MAX_NOW};
 use crate::message::Part;
 use crate::signature::Verifier;
 use crate::source::Proof;
@@ -40,6 +41,7 @@ impl Source {
         if view.request.body.len() > self.max_body() {
             return Ok(self.too_large().into());
         }
+        self.check_header_sizes(view.request)?;
         if let Some(reply) = handshake::before_proof(view, verifiers.first().map(|verifier| &verifier.key)) {
             return Ok(Verdict::Challenge(reply?).into());
         }
@@ -60,6 +62,18 @@ impl Source {
             return Ok(Verdict::Challenge(reply?).into());
         }
         Ok(self.gather(view, verifier.map(|verifier| verifier.secret_index)))
+    }
+
+    /// Bounded, because an event keeps headers, and each item of a batch reads them again.
+    fn check_header_sizes(&self, request: &Request) -> Result<(), Rejection> {
+        let in_all: usize = request.headers.iter().map(|(_, value)| value.len() + ", ".len()).sum();
+        if in_all <= MAX_HEADER {
+            return Ok(());
+        }
+        let is_long = |name: &&String| request.header(name).is_some_and(|value| value.len() > MAX_HEADER);
+        self.header_names().iter().find(is_long).map_or(Ok(()), |name| {
+            Err(Reason::MalformedHeader.because(format!("header `{name}` is longer than {MAX_HEADER} bytes")))
+        })
     }
 
     /// The required headers and their form, which cost little to check.
@@ -175,7 +189,7 @@ impl Source {
 }
 
 pub(crate) fn check_now(now: f64) -> Result<(), ConfigError> {
-    if !(0.0..crate::limits::MAX_NOW).contains(&now) {
+    if !(0.0..MAX_NOW).contains(&now) {
         refuse!("now must be a time in Unix seconds, not milliseconds");
     }
     Ok(())

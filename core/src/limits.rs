@@ -1,4 +1,4 @@
-//! Every limit on what a request or a configuration may hold.
+//! Every limit on what a request or a configuration may hold. `docs/limits.md` states them for users.
 
 use std::time::Duration;
 
@@ -6,6 +6,10 @@ use std::time::Duration;
 pub const DEFAULT_MAX_BODY: usize = 32 << 20;
 /// The largest `max_body`. SQLite and PostgreSQL both hold a value of this size.
 pub const MAX_BODY: usize = 512 << 20;
+/// Bytes in a header that a source reads, with its repeats. Common servers allow about this for all headers together.
+pub const MAX_HEADER: usize = 16 << 10;
+/// Bytes of JSON in an `envelope:` value, which every item of a batch reads. It fits an id written all in escapes.
+pub const MAX_ENVELOPE: usize = 4096;
 /// Bytes in an event id, minted ones too. With the two names, it fits an index key of every database.
 pub const MAX_ID: usize = 512;
 /// Bytes in an event type. A longer one counts as no type.

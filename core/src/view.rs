@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 use crate::field::{Field, Place};
 use crate::json::{self, Found, Path, Scalar};
-use crate::limits::MAX_BATCH;
+use crate::limits::{MAX_BATCH, MAX_ENVELOPE};
 use crate::profile::Spec;
 use crate::{Reason, Rejection, Request};
 
@@ -33,6 +33,7 @@ pub(crate) enum Flaw {
     KeyTwice,
     NotJson,
     NotText,
+    TooLong,
 }
 
 pub(crate) type Reading<'a> = Result<Option<Cow<'a, str>>, Flaw>;
@@ -47,6 +48,7 @@ impl Flaw {
                 Reason::MalformedBody.because(format!("{field} is needed, but the body is not JSON"))
             }
             Self::NotText => not_text.because(format!("{field} is neither valid text nor a number")),
+            Self::TooLong => not_text.because(format!("{field} is longer than {MAX_ENVELOPE} bytes")),
         }
     }
 }
@@ -146,9 +148,16 @@ impl<'a> View<'a> {
         match place {
             Place::Header(name) => self.header(name),
             Place::Json(path) => self.json(path, booleans),
-            Place::Envelope(path) => self.envelope.unwrap_or(self).json(path, booleans),
+            Place::Envelope(path) => {
+                let envelope = self.envelope.unwrap_or(self);
+                match envelope.locate(path)? {
+                    Some(value) if value.len() > MAX_ENVELOPE => Err(Flaw::TooLong),
+                    _ => envelope.json(path, booleans),
+                }
+            }
             Place::Query(name) => form_value(self.request.query().unwrap_or_default().as_bytes(), name),
             // Text inside a JSON payload must not pass for a form field.
+            Place::Form(_) if self.envelope.is_some() => Ok(None),
             Place::Form(_) if matches!(json::opening(&self.request.body), Some(b'{' | b'[')) => Ok(None),
             Place::Form(name) => form_value(&self.request.body, name),
             Place::Entry(prefix) => {

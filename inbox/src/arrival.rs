@@ -13,6 +13,8 @@ use crate::store::{Inserted, NewRow, Result, Room, Store};
 const QUARANTINE: Room = Room { rows: 1_000, bytes: 256 << 20 };
 /// A context names things, such as a local attempt; it does not hold them.
 const MOST_CONTEXT_BYTES: usize = 16 << 10;
+/// About what a row takes in memory beside its body, headers and context.
+const ROW_BYTES: usize = 512;
 
 pub(crate) struct Arrival {
     source: Source,
@@ -52,6 +54,12 @@ impl Arrival {
         };
         let unusable = admission.unusable.into_iter().map(nameless).collect();
         Self { source: source.clone(), verdict: admission.verdict, rows, unusable }
+    }
+
+    /// What it takes beside the request's body. For a batch of small items, that is far more than the body.
+    pub fn overhead(&self) -> usize {
+        let rows = self.rows.iter().chain(self.unusable.iter().map(|(row, _)| row));
+        rows.map(|row| ROW_BYTES + row.headers.len() + row.context.len()).sum()
     }
 
     /// Turns the store's answers for `rows` into the verdict, after quarantining what must be kept but not run.

@@ -75,7 +75,8 @@ impl Inbox {
         let arrival =
             Arrival::new(source, admission, &encode_context(&context)?, clock::from_seconds(request.now));
         let timeout = engine.settings.store_timeout.unwrap_or_else(|| source.store_timeout());
-        Ok(engine.submit(source, arrival, request.body.len(), timeout))
+        let bytes = request.body.len() + arrival.overhead();
+        Ok(engine.submit(source, arrival, bytes, timeout))
     }
 
     /// Counts a verdict that was given without `receive`, as when an adapter stops reading an oversized body.

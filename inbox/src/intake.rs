@@ -40,7 +40,7 @@ struct State {
     /// Who still waits, queued or in a commit. The one who removes a caller answers it.
     callers: HashMap<u64, Caller>,
     last_number: u64,
-    /// Of the bodies that are queued or in a commit.
+    /// Of the deliveries that are queued or in a commit.
     bytes: usize,
     flush_at: Option<Instant>,
     /// When the timekeeper will wake.
