@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use hookonce_core::limits::{DEFAULT_MAX_BODY, MAX_PROFILE};
-use hookonce_core::{Bytes, Profile};
+use hookonce_core::{Bytes, Profile, may_repeat};
 
 use crate::exit::{Failure, Result, fail};
 
@@ -15,13 +15,13 @@ pub fn profile(name_or_path: &str) -> Result<Profile> {
     if path.extension().is_none() && path.components().count() <= 1 {
         return Ok(Profile::builtin(name_or_path)?);
     }
-    let content = bytes(path, MAX_PROFILE, &format!("the profile {name_or_path}"))?;
+    let content = bytes(path, MAX_PROFILE, &describe("the profile", path))?;
     Profile::from_bytes(&content).map_err(|error| Failure::new(format!("{name_or_path}: {error}")))
 }
 
 /// A body, byte for byte.
 pub fn body(path: &Path) -> Result<Bytes> {
-    Ok(bytes(path, DEFAULT_MAX_BODY, &format!("the body {}", path.display()))?.into())
+    Ok(bytes(path, DEFAULT_MAX_BODY, &describe("the body", path))?.into())
 }
 
 /// A small text file, less its byte-order mark and with `\n` for each line ending. Errors call it `what`.
@@ -32,6 +32,12 @@ pub fn text(path: &Path, what: &str) -> Result<String> {
         }
         _ => fail!("{what} is not UTF-8 (it may be UTF-16 or Latin-1); save the file as UTF-8"),
     }
+}
+
+/// A path that names no file may be a secret or a payload, typed where its file belongs.
+fn describe(what: &str, path: &Path) -> String {
+    let is_usual = path.extension().and_then(|extension| extension.to_str()).is_some_and(may_repeat);
+    if is_usual || path.exists() { format!("{what} {}", path.display()) } else { format!("{what}'s file") }
 }
 
 /// The path `-` is standard input.

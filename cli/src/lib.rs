@@ -23,7 +23,9 @@ mod time;
 use std::ffi::OsString;
 use std::iter;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
+use hookonce_core::may_repeat;
 use hookonce_inbox::Change;
 
 use exit::{Exit, Result};
@@ -37,7 +39,8 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     let args = iter::once(OsString::from("hookonce")).chain(args.into_iter().map(Into::into));
     let cli = match Cli::try_parse_from(args) {
         Ok(cli) => cli,
-        Err(help_or_mistake) => {
+        Err(mut help_or_mistake) => {
+            hide_stray_word(&mut help_or_mistake);
             let _ = help_or_mistake.print();
             return if help_or_mistake.use_stderr() { Exit::Misuse } else { Exit::Fine } as u8;
         }
@@ -48,6 +51,23 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
         output.error(&failure);
         Exit::Misuse
     }) as u8
+}
+
+/// A word that nothing expects may be a secret or a database's URL whose flag was left out, and a malformed
+/// header may hold a token.
+fn hide_stray_word(mistake: &mut clap::Error) {
+    let is_of_header =
+        mistake.get(ContextKind::InvalidArg).is_some_and(|flag| flag.to_string().starts_with("--header"));
+    let stray = match mistake.kind() {
+        ErrorKind::UnknownArgument => ContextKind::InvalidArg,
+        ErrorKind::InvalidSubcommand => ContextKind::InvalidSubcommand,
+        ErrorKind::ValueValidation if is_of_header => ContextKind::InvalidValue,
+        _ => return,
+    };
+    if mistake.get(stray).is_some_and(|word| !may_repeat(&word.to_string())) {
+        mistake.insert(stray, ContextValue::String("…".to_owned()));
+        mistake.remove(ContextKind::Suggested);
+    }
 }
 
 /// Rehearse a webhook sender, and look after an inbox.

@@ -26,3 +26,16 @@ pub(crate) fn quoted(text: &str) -> String {
         None => format!("{text:?}"),
     }
 }
+
+/// Whether an error may repeat `text`, which stands where a name belongs. What does not look like a name may be a
+/// secret or a password in the wrong place.
+pub fn may_repeat(text: &str) -> bool {
+    let is_plain = |letter: char| letter.is_alphabetic() || letter.is_whitespace() || "-_+.".contains(letter);
+    let word = text.strip_suffix(|last: char| last.is_ascii_digit()).unwrap_or(text);
+    text.len() <= 24 && !text.starts_with("whsec_") && word.chars().all(is_plain)
+}
+
+/// ` "text"` for an error to end a phrase with, if it may repeat it.
+pub fn mention(text: &str) -> String {
+    if may_repeat(text) { format!(" {text:?}") } else { String::new() }
+}

@@ -32,7 +32,7 @@ mod view;
 
 pub use bytes::Bytes;
 pub use diagnose::Finding;
-pub use error::ConfigError;
+pub use error::{ConfigError, may_repeat, mention};
 pub use event::{Event, Window};
 pub use options::SourceOptions;
 pub use profile::{Evidence, Mark, Profile, profiles};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use zeroize::Zeroizing;
 
-use crate::error::{quoted, refuse};
+use crate::error::{mention, quoted, refuse};
 use crate::identity::is_name;
 use crate::limits::{DEFAULT_MAX_BODY, MAX_BODY, MAX_NAME, MAX_SECRETS, MAX_TYPE};
 use crate::profile::Spec;
@@ -157,7 +157,7 @@ impl SourceOptions {
     fn check_params(&self, spec: &Spec) -> Result<(), ConfigError> {
         if let Some(unknown) = self.params.keys().find(|name| !spec.params.contains_key(*name)) {
             let known: Vec<_> = spec.params.keys().collect();
-            refuse!("unknown param {}; the profile {} takes {known:?}", quoted(unknown), spec.name);
+            refuse!("unknown param{}; the profile {} takes {known:?}", mention(unknown), spec.name);
         }
         for (name, description) in &spec.params {
             match self.params.get(name) {

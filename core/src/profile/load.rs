@@ -6,7 +6,7 @@ use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::{BUILT_IN, Spec, check, position};
 use crate::ConfigError;
-use crate::error::refuse;
+use crate::error::{may_repeat, refuse};
 use crate::limits::MAX_PROFILE;
 
 /// The one format version that this release reads.
@@ -42,7 +42,8 @@ fn parse(text: &str) -> Result<Spanned<DeTable<'_>>, ConfigError> {
         let whole_line =
             text.get(start - line.len()..).unwrap_or_default().lines().next().unwrap_or_default();
         let cause = if whole_line.contains('\u{a0}') { "; the line holds a no-break space" } else { "" };
-        let key = line.split_once('=').map_or("", |(key, _)| key.trim());
+        let key =
+            line.split_once('=').map(|(key, _)| key.trim()).filter(|key| may_repeat(key)).unwrap_or_default();
         mistake(text, start, key, &format!("{}{cause}", error.message()))
     })
 }

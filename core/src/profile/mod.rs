@@ -13,7 +13,7 @@ use std::time::Duration;
 pub(crate) use spec::Spec;
 pub use spec::{Evidence, Mark};
 
-use crate::error::{quoted, refuse};
+use crate::error::{mention, refuse};
 use crate::{ConfigError, Sender};
 
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/profiles.rs"));
@@ -83,10 +83,6 @@ impl fmt::Debug for Profile {
 fn position(name: &str) -> Result<usize, ConfigError> {
     match BUILT_IN.iter().position(|(known, _)| *known == name) {
         Some(index) => Ok(index),
-        // A secret passed in the wrong position must not reach a log.
-        None if name.len() > 24 || name.starts_with("whsec_") => {
-            refuse!("unknown profile; the built-in ones are {}", profiles().join(", "))
-        }
-        None => refuse!("unknown profile {}; the built-in ones are {}", quoted(name), profiles().join(", ")),
+        None => refuse!("unknown profile{}; the built-in ones are {}", mention(name), profiles().join(", ")),
     }
 }

@@ -8,7 +8,7 @@ mod turn;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use hookonce_core::{ConfigError, Event};
+use hookonce_core::{ConfigError, Event, mention};
 
 pub(crate) use self::rows::*;
 pub(crate) use self::turn::*;
@@ -93,8 +93,9 @@ impl Location {
             }
             // Only the scheme is repeated: the rest may hold a password.
             Some((scheme, _)) => Err(ConfigError::new(format!(
-                "an inbox cannot be at a {scheme:?} URL: give the path of a SQLite file, a postgresql:// URL, \
-                 or \":memory:\""
+                "an inbox cannot be at a{} URL like this: give the path of a SQLite file, a postgresql:// URL, \
+                 or \":memory:\"",
+                mention(scheme)
             ))),
             None => sqlite::Location::parse(url, must_exist).map(Self::Sqlite),
         }

@@ -25,10 +25,7 @@ impl Location {
             "is a URI"
         } else if text.starts_with("~/") {
             "starts with ~, which only a shell expands"
-        } else if text
-            .split(' ')
-            .any(|word| ["host=", "dbname=", "password="].iter().any(|key| word.starts_with(key)))
-        {
+        } else if is_connection_string(text) {
             "is a PostgreSQL connection string, which must be written as a postgresql:// URL"
         } else {
             // Absolute, because the file is opened later, when the working directory may be another.
@@ -56,6 +53,18 @@ impl Location {
         };
         Some(StoreError::setup(format!("{self} {fault}")))
     }
+}
+
+/// A server's address in another notation, or a URL with a slip in it. As a path, errors would show its password.
+fn is_connection_string(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    let has_keyword = text
+        .split([' ', ';'])
+        .any(|word| ["host=", "dbname=", "password="].iter().any(|key| word.starts_with(key)));
+    // One letter before the colon is a drive.
+    let has_login =
+        text.split_once(':').is_some_and(|(before, after)| before.len() > 1 && after.contains('@'));
+    has_keyword || (has_login && !text.starts_with(['/', '.', '\\']))
 }
 
 impl fmt::Display for Location {

@@ -1,0 +1,1 @@
+"""No secret, password or payload shows where hookonce writes, whatever fails."""
