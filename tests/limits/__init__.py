@@ -1,0 +1,1 @@
+"""Input that is too large, or that nobody thought of."""

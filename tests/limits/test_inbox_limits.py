@@ -1,0 +1,79 @@
+"""Each limit of docs/limits.md on an inbox."""
+
+import json
+import sys
+
+import pytest
+
+import hookonce
+from benches import shapes
+from tests.stores import STORES, new_store
+
+from .capped import HERE, capped
+
+BATCHES = "format = 1\nname = 'batches'\nevent = { batch = '[]', id = 'json:id' }"
+TOO_MANY = "too many deliveries are waiting for the store"
+
+
+@pytest.fixture(params=STORES)
+def url(request, tmp_path):
+    with new_store(request.param, tmp_path) as url:
+        yield url
+
+
+def receive_capped(url, body, context="{}"):
+    """Takes Python expressions, so that the child makes the values. Gives the outcome and the counts."""
+    code = f"""if True:
+        import hookonce, json, sys
+        profile = hookonce.Profile.from_toml({BATCHES!r})
+        inbox = hookonce.Inbox(sys.argv[1], store_timeout=150)
+        try:
+            body = json.dumps({body}).encode()
+            verdict = inbox.receive(hookonce.Source(profile, unsigned=True), body, {{}}, context={context})
+            print(json.dumps(getattr(verdict, "reason", verdict.kind)))
+        except hookonce.ConfigError as error:
+            print(json.dumps(str(error)))
+        print(json.dumps([inbox.stats()[state] for state in ("pending", "quarantined")]))
+    """
+    return capped([sys.executable, "-c", code, url])
+
+
+def test_a_context_past_its_limit_is_refused_and_nothing_is_stored(tmp_path):
+    url = str(tmp_path / "inbox.db")
+    for size in (16_384, 64 << 20):
+        outcome, counts = receive_capped(url, '[{"id": 1}]', f'{{"c": "x" * {size}}}')
+        assert outcome.startswith(f"context holds {size + 1} bytes") and counts == [0, 0]
+    assert receive_capped(url, '[{"id": 1}]', '{"c": "x" * 16_383}') == ["accepted", [1, 0]]
+
+
+def test_a_full_quarantine_keeps_no_more_and_stops_no_event(url):
+    assert receive_capped(url, "list(range(20_000))") == ["missing_id", [0, 1_000]]
+    assert receive_capped(url, '["one more", {"id": 1}]') == ["accepted", [1, 1_000]]
+
+
+@pytest.mark.parametrize(
+    ("deliveries", "items", "context_size", "let_in"),
+    [
+        pytest.param(10_500, 1, 0, 10_000, id="by number"),
+        # Each item is stored with the context: 48 MB for a body of 50 kB.
+        pytest.param(8, 3_000, 16_000, 5, id="by the memory of their items"),
+    ],
+)
+def test_deliveries_past_what_may_wait_are_unavailable_at_once(
+    tmp_path, deliveries, items, context_size, let_in
+):
+    arguments = map(str, [tmp_path / "inbox.db", deliveries, items, context_size])
+    outcomes, pending = capped([sys.executable, HERE / "flood.py", *arguments])
+    assert outcomes == {"accepted": let_in, TOO_MANY: deliveries - let_in}
+    assert pending == let_in * items
+
+
+def test_a_large_batch_is_stored_once_whole(url):
+    shape = shapes.batch(10_000)
+    with hookonce.Inbox(url, store_timeout=150) as inbox:
+        first, again = (
+            inbox.receive(shape.source(), shape.body, shape.headers, url=shape.url, now=shapes.NOW)
+            for _ in range(2)
+        )
+        assert [json.loads(event.body)["eventId"] for event in first.events] == list(range(10_000))
+        assert (again.kind, inbox.stats()["pending"]) == ("duplicate", 10_000)
