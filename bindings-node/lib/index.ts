@@ -4,7 +4,7 @@ export { ConfigError, Defer, Discard, StoreError } from "./errors";
 export type { Event, Job } from "./event";
 export type { RequestHeaders } from "./headers";
 export { Inbox, type InboxOptions, type ReceiveOptions } from "./inbox";
-export { Ledger, type LedgerOptions, type PruneOptions } from "./ledger";
+export { Ledger, type LedgerOptions } from "./ledger";
 export type { Dialect, Driver } from "./ledger/driver";
 export type { Logger } from "./logger";
 export { Profile, profiles } from "./profile";

@@ -20,7 +20,7 @@ class Defer(Exception):
 
 
 class Discard(Exception):
-    """Give this event up at once. `why` is stored and logged, so keep the payload out of it."""
+    """Give this event up at once. `why` is stored, and not logged."""
 
     why: str = ""
 

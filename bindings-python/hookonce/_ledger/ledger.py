@@ -108,7 +108,7 @@ class Ledger(_Ledger):
         """Makes the table if it is not there. Any number of processes may call it at once."""
         Call(self._native.install()).transact(self._database)
 
-    def prune(self, source: Source, **options: Unpack[PruneOptions]) -> int:
+    def prune(self, *, source: Source, **options: Unpack[PruneOptions]) -> int:
         """Removes this scope's receipts of `source` from `before` a Unix time, and gives their number."""
         return int(self._prune(source, options).transact(self._database))
 
@@ -143,5 +143,5 @@ class AsyncLedger(_Ledger):
     async def install(self) -> None:
         await Call(self._native.install()).transact_async(self._database)
 
-    async def prune(self, source: Source, **options: Unpack[PruneOptions]) -> int:
+    async def prune(self, *, source: Source, **options: Unpack[PruneOptions]) -> int:
         return int(await self._prune(source, options).transact_async(self._database))

@@ -85,7 +85,7 @@ def call(rig, ledger, step, action):
         case "install":
             return outcome(ledger.install)
         case "prune":
-            return outcome(ledger.prune, source, before=now)
+            return outcome(ledger.prune, source=source, before=now)
     with contextlib.suppress(CallerRollsBack), rig.transaction() as tx:
         result = outcome(ledger.once, tx, source.judge(*delivery).event, action)
         if step.get("caller") == "rollback":

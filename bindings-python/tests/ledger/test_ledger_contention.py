@@ -168,5 +168,5 @@ def test_prune_walks_many_pages(rig):
         for id, age in ages.items()
     )
     rig.database.run("INSERT INTO hookonce_receipts VALUES " + ", ".join(rows))
-    assert rig.ledger().prune(source_of("bounded"), before=now - 4000) == 2000
+    assert rig.ledger().prune(source=source_of("bounded"), before=now - 4000) == 2000
     assert rig.database.run("SELECT count(*) FROM hookonce_receipts") == [500]

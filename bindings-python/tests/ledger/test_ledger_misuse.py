@@ -147,8 +147,8 @@ def test_one_connection_for_two_calls_is_refused(database):
         (lambda: hookonce.Ledger(object, timeout=1), "unknown option `timeout`"),
         (lambda: hookonce.Ledger(object, on_error=later), "async"),
         (lambda: hookonce.Ledger(object).receive(strict, *request("a"), print, context={}), "`context`"),
-        (lambda: hookonce.Ledger(object).prune("strict", before=0), "Source itself"),
-        (lambda: hookonce.Ledger(object).prune(strict), "needs `before`"),
+        (lambda: hookonce.Ledger(object).prune(source="strict", before=0), "Source itself"),
+        (lambda: hookonce.Ledger(object).prune(source=strict), "needs `before`"),
         (lambda: hookonce.Ledger.schema("oracle"), "postgresql"),
     ],
 )
