@@ -13,6 +13,7 @@ place = cmp -s $(1) $(2) || { cp $(1) $(2).new && mv $(2).new $(2); }
 
 .PHONY: help build build-rust build-python build-node test test-rust test-python test-node
 .PHONY: bench demo dist faults test-install lint lint-rust lint-python lint-node fmt
+.PHONY: fuzz surface fixtures
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -64,11 +65,36 @@ faults: build node_modules/better-sqlite3 ## Check the promises under crashes, f
 test-install: .venv/installed bindings-node/dist/index.js ## Install each package afresh and use it; DIST=dist takes ready-made ones
 	HOOKONCE_TEST_DIST=$(DIST) $(BIN)/pytest tests/install --timeout=1800 $(ARGS)
 
+surface: build ## Rewrite the snapshot of the public surface, after a change that is meant
+	$(BIN)/python -m tests.compatibility.surface
+
+fixtures: build-python ## Rewrite the stored fixtures of the current format, until it is released
+	$(WITH_SERVERS) --no-mysql $(BIN)/python -m tests.compatibility.make_fixtures
+
+FUZZ_SECONDS ?= 30
+FUZZ := fuzz/target/tools/bin/cargo-fuzz
+
+# The core has no unsafe code, so it needs no sanitizer, and thus no nightly Rust.
+fuzz: $(FUZZ) fuzz/Cargo.lock ## Fuzz the header, identity and profile parsers, each for FUZZ_SECONDS (30)
+	mkdir -p fuzz/corpus/profile && cp core/profiles/*.toml fuzz/corpus/profile
+	for target in headers identity profile; do \
+	  $(FUZZ) run --sanitizer none --codegen-units 16 $$target -- -max_total_time=$(FUZZ_SECONDS) -timeout=10 || exit; \
+	done
+
+$(FUZZ):
+	cargo install cargo-fuzz --version ^0.13 --locked --debug --root fuzz/target/tools
+
+# The targets use the versions that the packages ship.
+fuzz/Cargo.lock: Cargo.lock
+	cp $< $@
+
 lint: lint-rust lint-python lint-node ## Check formatting, lints and types
 
-lint-rust:
+lint-rust: fuzz/Cargo.lock
 	cargo fmt --all --check
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --workspace --all-targets -- -D warnings
+	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings
 
 lint-python: build-python
 	$(BIN)/ruff format --check
@@ -82,6 +108,7 @@ lint-node: bindings-node/dist/index.js
 
 fmt: .venv/installed node_modules/.installed ## Format all code
 	cargo fmt --all
+	cargo fmt --manifest-path fuzz/Cargo.toml
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format
 	npm run format
