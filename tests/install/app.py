@@ -5,7 +5,6 @@ import http.client
 import importlib
 import json
 import os
-import re
 import shutil
 import socket
 import subprocess
@@ -13,6 +12,8 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
+
+from tests.manual.pages import snippet
 
 processes = importlib.import_module("bindings-python.tests.processes")
 
@@ -22,12 +23,6 @@ VERSION = json.loads((ROOT / "package.json").read_text())["version"]
 LICENCES = {"LICENSE-APACHE", "LICENSE-MIT"}
 SECRET = "whsec_only_for_the_install_test"
 INVOICE = b'{"id":"evt_1","object":"event","type":"invoice.paid","data":{"object":{"id":"in_1"}}}'
-
-
-def snippet(page, language, start=""):
-    """The page's first block of code in that language that begins with `start`."""
-    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), flags=re.S)
-    return next(block for block in blocks if block.startswith(start))
 
 
 def path_without_compilers(folder):

@@ -4,7 +4,9 @@ import shlex
 
 import pytest
 
-from .app import HERE, snippet
+from tests.manual.pages import snippet
+
+from .app import HERE
 
 PAGE = "docs/installing.md"
 EXPRESS = "express@5"
