@@ -69,7 +69,8 @@ fn add(db: &Connection, row: &NewRow, quarantined_for: Option<&str>) -> Result<b
     };
     let added = db
         .prepare_cached(
-            "INSERT INTO events (source, environment, id, copy, type, stage, received_at, digest, size, window_key, last_error)
+            "INSERT OR ROLLBACK INTO events
+                 (source, environment, id, copy, type, stage, received_at, digest, size, window_key, last_error)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
         )?
         .execute(params![

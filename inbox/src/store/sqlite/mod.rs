@@ -1,4 +1,7 @@
 //! The store on embedded SQLite.
+//!
+//! The busiest statements say `OR ROLLBACK`. Any error undoes the whole transaction anyway, and without it SQLite
+//! copies each page that a statement touches, so as to be able to undo that statement alone.
 
 mod accept;
 mod counters;

@@ -26,7 +26,8 @@ pub(super) fn turn(db: &Connection, turn: &Turn) -> Result<Turned> {
     }
     if let Some(claim) = &turn.claim {
         let mut take = db.prepare_cached(
-            "UPDATE events SET stage = 2, attempts = attempts + 1, token = ?2, due_at = ?3 WHERE seq = ?1",
+            "UPDATE OR ROLLBACK events SET stage = 2, attempts = attempts + 1, token = ?2, due_at = ?3
+             WHERE seq = ?1",
         )?;
         for seq in choose(db, claim)? {
             take.execute([seq, claim.token, lease_end])?;
@@ -71,7 +72,7 @@ fn end(db: &Connection, ending: &Ending, now: Micros) -> Result<bool> {
     let Ending { lease, stage, delay, refund, deferred, error } = ending;
     let changed = db
         .prepare_cached(
-            "UPDATE events SET
+            "UPDATE OR ROLLBACK events SET
                  stage = ?4, token = NULL, due_at = ?3 + ?5, attempts = attempts - ?6,
                  lost = iif(?4 = 0, lost, 0),
                  deferred_at = CASE WHEN ?4 = 0 THEN deferred_at WHEN ?7 THEN coalesce(deferred_at, ?3) END,
