@@ -23,6 +23,7 @@ SUITES = {
     "ledger": {"ledger.py": "Python", "ledger.mjs": "Node"},
     "footprint": {"footprint.py": "", "dashboard.py": ""},
     "growth": {"growth.mjs": ""},
+    "scaling": {"scaling.py": ""},
 }
 NEED_POSTGRES = {"queues", "ledger", "footprint", "growth"}
 
