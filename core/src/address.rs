@@ -41,6 +41,13 @@ fn with_path(public: &str, own: &str) -> String {
     }
 }
 
+/// `url` without its user and password.
+pub(crate) fn without_login(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+}
+
 /// `url` without its port if it has one, and else with its scheme's default port.
 pub(crate) fn toggle_port(url: &str) -> Option<String> {
     let uri = parse(split(url).0)?;

@@ -141,7 +141,8 @@ impl Part {
     }
 }
 
-/// The URL, with or without its port, then the form's sorted fields. A JSON body is bound by a hash in the URL.
+/// The URL, with no login and with or without its port, then the form's sorted fields. A JSON body is bound by a
+/// hash in the URL.
 fn twilio<'a>(view: &View<'a>) -> Result<Vec<Message<'a>>, Rejection> {
     let body = &view.request.body;
     let query = address::split(view.url).1.unwrap_or_default();
@@ -157,7 +158,9 @@ fn twilio<'a>(view: &View<'a>) -> Result<Vec<Message<'a>>, Rejection> {
     fields.sort();
     fields.dedup();
     let form: String = fields.iter().flat_map(|(name, value)| [&**name, &**value]).collect();
-    let urls = [view.url.to_owned()].into_iter().chain(address::toggle_port(view.url));
+    let url = address::without_login(view.url);
+    let other = address::toggle_port(&url);
+    let urls = [url].into_iter().chain(other);
     Ok(urls.map(|url| vec![(url + &form).into_bytes().into()]).collect())
 }
 

@@ -12,12 +12,14 @@ pub(super) fn cause(inquiry: &Inquiry) -> Option<Finding> {
     let own =
         inquiry.request.url.map(|url| address::split(url).0).and_then(|url| url.parse::<http::Uri>().ok());
     let checked = address::parse(base)?;
-    let mut hosts = vec![checked.authority()?.to_string()];
+    let mut hosts = vec![address::parse(&address::without_login(base))?.authority()?.to_string()];
+    hosts.push(checked.authority()?.to_string());
     hosts.extend(own.iter().filter_map(|own| Some(own.authority()?.to_string())));
     hosts.extend(
         HOST_HEADERS.iter().filter_map(|name| String::from_utf8(inquiry.request.header(name)?.into()).ok()),
     );
     hosts.push(hosts[0].strip_prefix("www.").map_or_else(|| format!("www.{}", hosts[0]), str::to_owned));
+    hosts.dedup();
     let paths = [checked.path()].into_iter().chain(own.iter().map(http::Uri::path));
     let paths: Vec<_> =
         paths.flat_map(|path| ["", "/"].map(|end| [path.trim_end_matches('/'), end].concat())).collect();
@@ -29,15 +31,14 @@ pub(super) fn cause(inquiry: &Inquiry) -> Option<Finding> {
     let signed =
         guesses.take(inquiry.tries()).find(|url| inquiry.matches(inquiry.request, url, inquiry.verifiers))?;
 
-    // A query may hold a token, so it is never shown.
+    // A login or a query may hold a secret, so neither is shown.
     let (signed_base, signed_query) = address::split(&signed);
-    let advice = if signed_query == query {
-        format!("The sender signed {}; set public_url to that.", quoted(signed_base))
+    let shown = address::without_login(signed_base);
+    let login = if shown == signed_base { "" } else { " (with its user and password)" };
+    let fix = if signed_query == query {
+        "; set public_url to that"
     } else {
-        format!(
-            "The sender signed {} with no query; set public_url to that, and leave out the query that was added on the way.",
-            quoted(signed_base)
-        )
+        " with no query; set public_url to that, and leave out the query that was added on the way"
     };
-    Some(finding("url_mismatch", advice))
+    Some(finding("url_mismatch", format!("The sender signed {}{login}{fix}.", quoted(&shown))))
 }

@@ -1,4 +1,4 @@
-use hookonce_core::{Finding, Profile, Source, SourceOptions};
+use hookonce_core::{Finding, Profile, Request, Source, SourceOptions};
 use serde_json::json;
 
 use crate::cases::{self, Case, in_repository, outcome};
@@ -35,6 +35,27 @@ fn advice_is_one_sentence_with_no_secret_signature_or_query() {
             let longest_word = advice.split(|letter: char| !letter.is_alphanumeric()).map(str::len).max();
             assert!(longest_word < Some(20) && !advice.contains("hidden"), "{advice}");
         }
+    }
+}
+
+#[test]
+fn advice_on_a_url_leaves_out_its_login() {
+    let at = |url: &str| {
+        cases::source("square", SourceOptions { public_url: Some(url.into()), ..cases::with_secret() })
+    };
+    for (signed, advice) in [
+        (
+            "https://ada:hunter2@shop.example/a",
+            r#""https://shop.example/a" (with its user and password); set"#,
+        ),
+        ("https://shop.example/a", r#""https://shop.example/a"; set"#),
+    ] {
+        let delivery = cases::sign(&at(signed), "{}");
+        let headers =
+            Vec::from_iter(delivery.headers.iter().map(|(name, value)| (&**name, value.as_bytes())));
+        let request = Request { body: delivery.body, headers: &headers, ..Request::default() };
+        let found = at("http://ada:hunter2@shop.example/a").diagnose(&request).unwrap().remove(0).advice;
+        assert!(found.contains(advice) && !found.contains("hunter2"), "{found}");
     }
 }
 

@@ -57,6 +57,14 @@ fn a_token_is_found_in_the_query() {
 }
 
 #[test]
+fn twilio_signs_its_url_without_the_login() {
+    let delivery = sign(&source("twilio", at_url()), "To=1");
+    let public_url = Some("https://ada:hunter2@shop.example/hooks".into());
+    let source = source("twilio", SourceOptions { public_url, ..with_secret() });
+    assert_eq!(outcome(&admit(&source, &delivery, None).verdict), "verified");
+}
+
+#[test]
 fn the_secret_index_counts_skipped_secrets() {
     let secrets = Some(vec![Some("old".into()), None, Some(SECRET.into())]);
     let delivery = sign(&source("github", with_secret()), "{}");
