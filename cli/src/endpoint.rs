@@ -12,12 +12,9 @@ use crate::input;
 #[derive(clap::Args)]
 pub struct EndpointArgs {
     /// A built-in sender (see `hookonce profiles`), or a profile's TOML file
-    pub profile: String,
+    profile: String,
     #[command(flatten)]
     proof: ProofArgs,
-    /// A file with the private key, to sign as a sender whose secret is its public key
-    #[arg(long, value_name = "PATH", help_heading = "Endpoint")]
-    private_key_file: Option<PathBuf>,
     /// A value that the profile needs beside the secret
     #[arg(long, value_name = "NAME=VALUE", help_heading = "Endpoint")]
     param: Vec<String>,
@@ -26,7 +23,17 @@ pub struct EndpointArgs {
     param_env: Vec<String>,
     /// The address that the sender was given, for a sender that signs it
     #[arg(long, value_name = "URL", help_heading = "Endpoint")]
-    pub public_url: Option<String>,
+    public_url: Option<String>,
+}
+
+/// The same, for a command that signs.
+#[derive(clap::Args)]
+pub struct SigningArgs {
+    #[command(flatten)]
+    endpoint: EndpointArgs,
+    /// A file with the private key, to sign as a sender whose secret is its public key
+    #[arg(long, value_name = "PATH", help_heading = "Endpoint")]
+    private_key_file: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -90,15 +97,20 @@ impl EndpointArgs {
             };
             options.params.insert(name.to_owned(), variable("--param-env", held_in)?);
         }
-        let private_key = hidden("--private-key", None, self.private_key_file.as_deref())?;
         // A source that is whole without the secret either has none, or takes one with each request.
-        Ok(match Source::new(profile.clone(), options.clone()) {
-            Ok(source) => Endpoint { source, request_secret: secret, private_key },
-            Err(_) => {
-                let source = Source::new(profile, SourceOptions { secret, ..options })?;
-                Endpoint { source, request_secret: None, private_key }
-            }
-        })
+        let (source, request_secret) = match Source::new(profile.clone(), options.clone()) {
+            Ok(source) => (source, secret),
+            Err(_) => (Source::new(profile, SourceOptions { secret, ..options })?, None),
+        };
+        Ok(Endpoint { source, request_secret, private_key: None })
+    }
+}
+
+impl SigningArgs {
+    pub fn load(&self) -> Result<Endpoint> {
+        let endpoint = self.endpoint.load()?;
+        let private_key = hidden("--private-key", None, self.private_key_file.as_deref())?;
+        Ok(Endpoint { private_key, ..endpoint })
     }
 }
 

@@ -8,7 +8,7 @@ use hookonce_core::SignOptions;
 use serde::Serialize;
 
 use crate::body::Body;
-use crate::endpoint::EndpointArgs;
+use crate::endpoint::SigningArgs;
 use crate::exit::{Exit, Result, fail};
 use crate::output::Output;
 use crate::{input, time};
@@ -16,7 +16,7 @@ use crate::{input, time};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    endpoint: EndpointArgs,
+    endpoint: SigningArgs,
     /// The file to sign, byte for byte; - for standard input
     body: PathBuf,
     /// The event's id, written wherever the sender puts it

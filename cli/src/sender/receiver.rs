@@ -5,13 +5,13 @@ use hookonce_core::Sender;
 use super::client::{Client, TargetArgs};
 use super::policy::Policy;
 use super::signer::Signer;
-use crate::endpoint::EndpointArgs;
+use crate::endpoint::SigningArgs;
 use crate::exit::Result;
 
 #[derive(clap::Args)]
 pub struct ReceiverArgs {
     #[command(flatten)]
-    endpoint: EndpointArgs,
+    endpoint: SigningArgs,
     #[command(flatten)]
     target: TargetArgs,
 }
