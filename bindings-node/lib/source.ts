@@ -22,7 +22,7 @@ export interface SourceOptions {
   name?: string | undefined;
   /** Part of each event's identity too: live or sandbox, or a tenant. Default: `"default"`. */
   environment?: string | undefined;
-  /** The exact types wanted. Others are `ignored`; an event with no type is kept. */
+  /** The types wanted, exact unless they have parts. Others are `ignored`; an event with no type is kept. */
   types?: readonly string[] | undefined;
   /** How many seconds a timestamp may be off. Default: the profile's. */
   tolerance?: number | undefined;

@@ -147,7 +147,11 @@ impl Identity {
     /// parts than a delivery has must not drop it.
     pub fn is_of_type(&self, name: &str, wanted: &str) -> bool {
         let extends = |long: &str, short| long.strip_prefix(short).is_some_and(|rest| rest.starts_with('.'));
-        name == wanted || (self.event_type.0.len() > 1 && (extends(name, wanted) || extends(wanted, name)))
+        name == wanted || (self.has_type_parts() && (extends(name, wanted) || extends(wanted, name)))
+    }
+
+    pub fn has_type_parts(&self) -> bool {
+        self.event_type.0.len() > 1
     }
 
     fn read(&self, view: &View, fields: &[Field]) -> Result<Option<String>, Rejection> {

@@ -111,7 +111,7 @@ impl Source {
         let (mut events, mut unusable) = (Vec::new(), Vec::new());
         let (mut first_fault, mut ignored) = (None, false);
         let mut take = |item: &View, event: Result<Event, Rejection>| match event {
-            Ok(event) if self.wants(&event) => events.push(event),
+            Ok(event) if event.event_type.as_ref().is_none_or(|name| self.wants(name)) => events.push(event),
             Ok(_) => ignored = true,
             Err(rejection) => {
                 unusable.push(Unusable { reason: rejection.reason, body: item.bytes() });
@@ -155,11 +155,6 @@ impl Source {
             window,
             body_may_change: view.spec.sender.same_body != Some(true),
         })
-    }
-
-    fn wants(&self, event: &Event) -> bool {
-        let Some((wanted, name)) = self.0.types.as_ref().zip(event.event_type.as_ref()) else { return true };
-        wanted.iter().any(|wanted| self.spec().event.is_of_type(name, wanted))
     }
 
     /// The source's prepared keys, or those of the request's own secret.

@@ -27,7 +27,7 @@ pub struct SourceOptions {
     pub name: Option<String>,
     /// Part of each event's identity; `default` by default.
     pub environment: Option<String>,
-    /// The exact types that are wanted; all by default.
+    /// The types that are wanted; all by default. Where a type has parts, `issues` takes `issues.opened` too.
     pub types: Option<Vec<String>>,
     /// Seconds that a signed time may differ from the clock; the profile's by default.
     pub tolerance: Option<f64>,

@@ -77,6 +77,12 @@ impl Source {
         self.0.max_body
     }
 
+    /// Whether `types` lets events of this type in.
+    pub fn wants(&self, event_type: &str) -> bool {
+        let is_of = |wanted: &String| self.spec().event.is_of_type(event_type, wanted);
+        self.0.types.as_ref().is_none_or(|types| types.iter().any(is_of))
+    }
+
     /// In lower case, every header that judging reads or an event keeps. A binding need pass no other.
     pub fn header_names(&self) -> &[String] {
         &self.0.header_names
@@ -84,7 +90,7 @@ impl Source {
 
     /// How long a store may take: four fifths of the sender's timeout, so that it still hears `unavailable`.
     pub fn store_timeout(&self) -> Duration {
-        self.profile().timeout().map_or(MAX_STORE_TIMEOUT, |timeout| MAX_STORE_TIMEOUT.min(timeout * 4 / 5))
+        self.spec().sender.timeout.map_or(MAX_STORE_TIMEOUT, |timeout| MAX_STORE_TIMEOUT.min(timeout * 4 / 5))
     }
 
     pub(crate) fn spec(&self) -> &Spec {

@@ -51,9 +51,9 @@ impl Profile {
         &self.0.name
     }
 
-    /// How long the sender waits for a reply.
-    pub fn timeout(&self) -> Option<Duration> {
-        self.sender().timeout
+    /// Whether a type is made of several fields, as `issues.opened` is. Then `issues` names all that start so.
+    pub fn has_type_parts(&self) -> bool {
+        self.0.event.has_type_parts()
     }
 
     /// How long after an event a copy can still come, by retry or resend; `None` if either period is unknown.

@@ -95,7 +95,7 @@ fn a_file_loads_as_editors_save_it_or_names_its_encoding() {
 fn extends_keeps_the_name_and_what_is_not_replaced_and_false_removes() {
     let profile =
         Profile::from_toml("extends = 'alkax'\nevent.id_copy = false\nsender.resend_horizon = 60").unwrap();
-    assert_eq!((profile.name(), profile.timeout()), ("alkax", Some(Duration::from_secs(10))));
+    assert_eq!((profile.name(), profile.sender().timeout), ("alkax", Some(Duration::from_secs(10))));
     assert_eq!(profile.horizon(), Some(Duration::from_secs(254 * 60 + 60)));
     let source = Source::new(profile, with_secret()).unwrap();
     assert_eq!(source.header_names(), ["x-alkax-signature", "x-alkax-timestamp"]);
@@ -105,7 +105,10 @@ fn extends_keeps_the_name_and_what_is_not_replaced_and_false_removes() {
 fn what_a_sender_does_not_state_is_absent() {
     let [alkax, algebraix, forms] =
         ["alkax", "algebraix", "survey-forms"].map(|name| Profile::builtin(name).unwrap());
-    assert_eq!((alkax.horizon(), algebraix.timeout(), algebraix.sender().same_body), (None, None, None));
+    assert_eq!(
+        (alkax.horizon(), algebraix.sender().timeout, algebraix.sender().same_body),
+        (None, None, None)
+    );
     let reactions =
         |profile: &Profile| [204, 302, 409, 410, 429, 501].map(|status| profile.sender().reaction(status));
     let [success, retry, last, disable] =

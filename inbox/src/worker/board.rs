@@ -158,7 +158,8 @@ impl Board {
         let job = Job {
             id: held.job,
             handler,
-            event,
+            // A store does not keep this, and a ledger must not take another body for a conflict without it.
+            event: Event { body_may_change: !routes.0[handler].promises_same_body(), ..event },
             attempt: attempts,
             received_at: to_seconds(received_at),
             context,

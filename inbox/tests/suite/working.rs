@@ -1,3 +1,4 @@
+use hookonce_core::{Profile, Source, SourceOptions};
 use hookonce_inbox::{Drain, Failure, Filter, InboxOptions, Outcome, Plan, Scope, Signal, State};
 
 use crate::rig::*;
@@ -5,6 +6,8 @@ use crate::rig::*;
 crate::on_every_store!(
     events_run_oldest_first_across_types,
     the_most_exact_handler_wins_and_the_rest_stays_pending,
+    a_handler_takes_further_parts_only_where_a_type_has_parts,
+    a_job_says_whether_its_sender_promises_the_same_body,
     a_failing_event_backs_off_and_ends_dead,
     deferring_uses_no_attempt_until_its_limit,
     a_discarded_event_is_dead_at_once_and_its_reason_is_not_logged,
@@ -43,6 +46,58 @@ fn the_most_exact_handler_wins_and_the_rest_stays_pending(database: &Database) {
     assert_eq!(ran, ["live-a", "live-b", "sandbox-a"]);
     let left = &inbox.stats(&Filter::default()).unwrap().sources["survey-forms"];
     assert_eq!(left.pending_by_type, [("b".to_owned(), 1)].into());
+}
+
+/// Its types are `type` and then `action`, if there is one.
+fn in_parts(types: Option<Vec<String>>) -> Source {
+    let text =
+        "format = 1\nname = 'github'\nevent = { id = 'json:id', type = ['json:type', 'json:action?'] }";
+    let options = SourceOptions { unsigned: true, types, ..Default::default() };
+    Source::new(Profile::from_toml(text).unwrap(), options).unwrap()
+}
+
+fn a_handler_takes_further_parts_only_where_a_type_has_parts(database: &Database) {
+    let (inbox, github, survey) = (database.open(), in_parts(None), survey("live"));
+    for name in ["issues", "issues.opened", "issues.closed", "issues_x.opened", "star.created", "label"] {
+        deliver(&inbox, &github, &body(name, name));
+    }
+    deliver(&inbox, &survey, &body("whole", "issues.opened"));
+    let on = |scope, name: &str| inbox.route(scope, Some(name.into())).unwrap();
+    let opened = on(Scope::Name("github".into()), "issues.opened");
+    let issues = on(Scope::Source(github.clone()), "issues");
+    let star = on(Scope::Name("github".into()), "star");
+    on(Scope::Source(github), "label.created");
+    on(Scope::Source(survey), "issues");
+    let mut handlers = Vec::new();
+    let ran = drain(&inbox, now(), |job| {
+        handlers.push(job.handler);
+        Outcome::Done
+    });
+    assert_eq!(ran, ["issues", "issues.opened", "issues.closed", "star.created"]);
+    assert_eq!(handlers, [issues, opened, issues, star]);
+    assert_eq!(record(&inbox, "whole").state, State::Pending);
+}
+
+#[test]
+fn a_handler_for_a_type_that_its_source_ignores_is_refused() {
+    let inbox = crate::database::open(":memory:", InboxOptions::default());
+    let source = in_parts(Some(vec!["issues".into(), "star.created".into()]));
+    let on = |name: &str| inbox.route(Scope::Source(source.clone()), Some(name.into()));
+    assert!(on("issues.opened").is_ok() && on("star").is_ok());
+    assert!(on("star.deleted").unwrap_err().to_string().contains("add it to the source's types"));
+}
+
+fn a_job_says_whether_its_sender_promises_the_same_body(database: &Database) {
+    let inbox = database.open();
+    for (source, id) in [(survey("live"), "same"), (in_parts(None), "may change")] {
+        fill(&inbox, &source, &[id]);
+        inbox.route(Scope::Source(source), None).unwrap();
+    }
+    let ran = drain(&inbox, now(), |job| {
+        assert_eq!(job.event.body_may_change, job.event.id == "may change");
+        Outcome::Done
+    });
+    assert_eq!(ran.len(), 2);
 }
 
 fn a_failing_event_backs_off_and_ends_dead(database: &Database) {

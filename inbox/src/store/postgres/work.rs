@@ -112,7 +112,7 @@ fn claim<'a>(turn: &Turn, claim: &'a Claim, bookmark: Micros) -> Statement<'a> {
         .with(claim.never_lost)
         .with_all(routes().map(|route| &*route.source))
         .with_all(routes().map(|route| route.environment.as_deref()))
-        .with_all(routes().map(|route| route.event_type.as_deref()))
+        .with_all(routes().map(|route| route.pattern()))
         .with_all(Some(bookmark).filter(|&start| start > Micros::MIN).into_iter().chain([Micros::MIN]))
         .with(QUEUES_A_CLAIM as i32)
 }

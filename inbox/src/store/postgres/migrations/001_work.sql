@@ -59,6 +59,11 @@ BEGIN
     );
 END $$;
 
+-- Whether a route's type takes an event's. Null takes any, and 'a.*' takes 'a' with any further parts.
+CREATE FUNCTION hookonce.takes(wanted text, type text) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT wanted IS NULL OR wanted = type OR (wanted LIKE '%*' AND starts_with(type || '.', left(wanted, -1)))
+$$;
+
 -- The ready queues that have a route and no hold, by the age of their heads. It steps through the index from
 -- queue to queue, so a backlog of another type costs one step. It lands on their tails, because what has been
 -- claimed stays at their heads until the next vacuum.
@@ -81,7 +86,7 @@ BEGIN
         ) AS tail
     ), ready AS (
         SELECT * FROM kinds k
-        WHERE EXISTS (SELECT FROM routes r WHERE r.source = k.source AND coalesce(r.type = k.type, true))
+        WHERE EXISTS (SELECT FROM routes r WHERE r.source = k.source AND hookonce.takes(r.type, k.type))
         UNION ALL
         SELECT tail.* FROM ready q, LATERAL (
             SELECT source, type, environment FROM hookonce.states
@@ -98,7 +103,7 @@ BEGIN
         ) AS head
         WHERE EXISTS (
             SELECT FROM routes r
-            WHERE r.source = q.source AND coalesce(r.type = q.type, true) AND coalesce(r.environment = q.environment, true)
+            WHERE r.source = q.source AND hookonce.takes(r.type, q.type) AND coalesce(r.environment = q.environment, true)
         ) AND NOT EXISTS (
             SELECT FROM hookonce.holds h WHERE h.source = q.source AND h.environment IN ('', q.environment)
         )
