@@ -1,8 +1,5 @@
 //! The `hookonce` command. Each package's launcher only calls [`run`].
 
-// The frame lands ahead of the commands that use it.
-#![allow(dead_code)]
-
 mod body;
 mod dashboard;
 mod diagnose;

@@ -14,7 +14,7 @@ use crate::engine::Engine;
 use crate::error::Cause;
 use crate::options::Settings;
 use crate::route::Routes;
-use crate::store::{Location, postgres};
+use crate::store::{Location, postgres, sqlite};
 use crate::sync::lock;
 use crate::{Error, InboxOptions, Pending, Plan, Scope, StoreError, Worker, clock, retention};
 
@@ -58,6 +58,14 @@ impl Inbox {
     /// The SQL that creates or upgrades a PostgreSQL inbox, for a role that may do so. It is safe to run again.
     pub fn schema() -> String {
         postgres::schema::sql()
+    }
+
+    /// Where it is, never with a password.
+    pub fn location(&self) -> String {
+        match &self.0.location {
+            Location::Sqlite(sqlite::Location::File { path, .. }) => path.display().to_string(),
+            other => other.to_string(),
+        }
     }
 
     /// Judges the delivery on this thread, and stores it. The verdict comes within the store's timeout.

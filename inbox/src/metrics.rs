@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Counts, Error, Filter, Inbox, SourceStats, State};
+use crate::{Error, Filter, Inbox, SourceStats, State};
 
 /// Sources past this many, in the order of their names, share the label [`OTHERS`].
 const MOST_SOURCES: usize = 100;
@@ -83,18 +83,6 @@ impl Inbox {
     pub fn metrics(&self) -> Result<String, Error> {
         let sources = self.stats(&Filter::default())?.sources;
         Ok(FAMILIES.iter().map(|family| family.text(&sources)).collect())
-    }
-}
-
-impl Counts {
-    pub fn of(&self, state: State) -> u64 {
-        match state {
-            State::Pending => self.pending,
-            State::Running => self.running,
-            State::Done => self.done,
-            State::Dead => self.dead,
-            State::Quarantined => self.quarantined,
-        }
     }
 }
 

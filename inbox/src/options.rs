@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use hookonce_core::ConfigError;
+use hookonce_core::limits::MAX_NOW;
 
 const MINUTE: Duration = Duration::from_secs(60);
 const DAY: Duration = Duration::from_secs(86_400);
@@ -111,9 +112,9 @@ pub(crate) fn count(name: &str, value: Option<f64>, most: u32) -> Result<Option<
 }
 
 pub(crate) fn instant(name: &str, value: Option<f64>) -> Result<Option<crate::clock::Micros>, ConfigError> {
-    // Past the year 5000 it is milliseconds, as from JavaScript's Date.now(), and would select everything.
+    // Milliseconds, as from JavaScript's Date.now(), would select everything.
     match value {
-        Some(value) if value.is_nan() || value.abs() >= 1e11 => Err(ConfigError::new(format!(
+        Some(value) if value.is_nan() || value.abs() >= MAX_NOW => Err(ConfigError::new(format!(
             "{name} must be a time in Unix seconds (not milliseconds), not {value}"
         ))),
         _ => Ok(value.map(crate::clock::from_seconds)),

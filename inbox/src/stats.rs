@@ -44,7 +44,7 @@ pub struct SourceStats {
 }
 
 /// The deliveries of one minute that got one kind of verdict.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Activity {
     /// The minute's start, in Unix seconds.
     pub at: f64,
@@ -98,6 +98,16 @@ impl Stats {
 }
 
 impl Counts {
+    pub fn of(&self, state: State) -> u64 {
+        match state {
+            State::Pending => self.pending,
+            State::Running => self.running,
+            State::Done => self.done,
+            State::Dead => self.dead,
+            State::Quarantined => self.quarantined,
+        }
+    }
+
     fn add(&mut self, queue: &Queue) {
         *match queue.stage.state() {
             State::Pending => &mut self.pending,

@@ -12,7 +12,7 @@ use crate::store::{Store, Tally, Total};
 use crate::sync::lock;
 
 pub(crate) const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
-pub(crate) const MINUTE: Micros = 60_000_000;
+const MINUTE: Micros = 60_000_000;
 const KEEP_ACTIVITY: Micros = 8 * 24 * 60 * MINUTE;
 /// Bounds the memory while the store is down, or while requests name ever new tenants.
 const MOST_UNWRITTEN: usize = 10_000;

@@ -63,12 +63,6 @@ impl Drop for Opened {
 }
 
 impl Opened {
-    /// Where it is, never with a password.
-    pub fn location(&self) -> String {
-        let described = format!("{:?}", self.0);
-        described.trim_start_matches("Inbox(").trim_end_matches(')').trim_matches('"').to_owned()
-    }
-
     /// Gives `each` up to `limit` records, newest first, for as long as the output is read. True if more remain.
     fn walk(
         &self,

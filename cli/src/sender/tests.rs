@@ -1,4 +1,4 @@
-//! The engine against the senders' contracts. Every expected figure is worked out from the contract by hand.
+//! The engine against the senders' contracts. The expected figures come from the contracts, not the engine.
 
 use std::time::Duration;
 

@@ -44,7 +44,7 @@ fn a_batch_is_accepted_if_any_item_is_new_and_holds_only_those() {
 }
 
 #[test]
-fn each_founding_sender_gets_its_own_statuses() {
+fn each_sender_gets_its_own_statuses() {
     let statuses = |source: Source| {
         let conflict = |quarantined| Verdict::Conflict { event_id: "e".into(), quarantined };
         let unavailable = Verdict::Unavailable { message: "private".into() };
