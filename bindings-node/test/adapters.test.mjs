@@ -38,6 +38,12 @@ for (const [name, framework] of Object.entries(frameworks)) {
       assert.deepEqual((await inbox.get(alkax, "evt_1")).event.body, body);
     });
 
+    test("takes an empty chunked body", async (t) => {
+      const { inbox, status } = await serveInbox(t, framework, algebraix);
+      assert.equal(await status(undefined, { "x-webhook-id": "a-1", "transfer-encoding": "chunked" }), 200);
+      assert.equal((await inbox.get(algebraix, "a-1")).size, 0);
+    });
+
     test("stores any bytes exactly, whatever their content type says", async (t) => {
       const { inbox, status } = await serveInbox(t, framework, algebraix);
       const cases = [

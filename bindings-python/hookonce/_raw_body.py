@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote
-from wsgiref.util import application_uri, request_uri
+from wsgiref.util import application_uri
 
 from ._native import ConfigError
 
@@ -63,11 +63,12 @@ def require_chunk_support(environ: Mapping[str, Any]) -> None:
         raise ConfigError("this WSGI server cannot read a chunked body: use gunicorn, or buffer in a proxy")
 
 
-def wsgi_url(environ: dict[str, Any]) -> str:
-    """Frameworks decode and encode a URL again, which changes what some senders sign."""
+def wsgi_url(environ: dict[str, Any], decoded_path: str) -> str:
+    """Encoding a path again may change what a sender signed, so it is only for a server that keeps none."""
     target: str = environ.get("RAW_URI") or environ.get("REQUEST_URI") or ""
     if not target.startswith("/"):
-        return request_uri(environ)
+        query = environ.get("QUERY_STRING")
+        target = quote(decoded_path, safe="/;=,") + (f"?{query}" if query else "")
     return application_uri({**environ, "SCRIPT_NAME": ""}).removesuffix("/") + target
 
 

@@ -95,7 +95,7 @@ def _incoming(request: HttpRequest) -> Incoming:
     if isinstance(request, ASGIRequest):
         url = asgi_url(request.scope, request.META.get("HTTP_HOST"))
         return Incoming(request.scope["headers"], url, request.method)
-    return Incoming(request.META, wsgi_url(request.META), request.method)
+    return Incoming(request.META, wsgi_url(request.META, request.path), request.method)
 
 
 def _read(request: HttpRequest, limit: int) -> bytes | None:
@@ -109,5 +109,5 @@ def _read(request: HttpRequest, limit: int) -> bytes | None:
         # Django takes a body with no Content-Length for empty, and leaves it unread.
         require_chunk_support(request.META)
         return read_within(request.META["wsgi.input"].read, limit)
-    touched = getattr(request, "_read_started", False)
+    touched = kept is None and getattr(request, "_read_started", False)
     return whole(read_within(request.read, limit), framing, touched=touched, fix=_FIX)

@@ -1,5 +1,6 @@
 """The adapter for FastAPI and Starlette: `app.post("/webhooks/alkax")(receiver(inbox, alkax))`."""
 
+import inspect
 import io
 from collections.abc import Callable, Coroutine
 from functools import partial
@@ -12,7 +13,7 @@ from starlette.responses import Response
 
 from ._inbox import Inbox
 from ._native import Source
-from ._raw_body import BrokenBody, Framing, asgi_url, body_taken
+from ._raw_body import BrokenBody, Framing, asgi_url, body_taken, whole
 from ._receiver import Action, ActionStore, Context, Incoming, PerRequestAsync, Receiver
 from ._reply import Reply
 from ._verdict import Verdict
@@ -69,6 +70,8 @@ async def _read(request: Request, limit: int) -> bytes | None:
     framing = Framing(request.headers.get("content-length"), request.headers.get("transfer-encoding"))
     if framing.length > limit:
         return None
+    # A middleware that drained the stream passes on an empty one. Only a chunked body may really be so.
+    touched = not framing.chunked or _streamed_by_middleware(request.receive)
     body = io.BytesIO()
     try:
         async for chunk in request.stream():
@@ -79,7 +82,14 @@ async def _read(request: Request, limit: int) -> bytes | None:
         raise BrokenBody from error
     except RuntimeError as error:  # Starlette's "Stream consumed".
         raise body_taken(_FIX) from error
-    # A middleware that drained the stream passes on an empty one.
-    if framing.lacks(received := body.getvalue()):
-        raise body_taken(_FIX)
-    return received
+    return whole(body.getvalue(), framing, touched=touched, fix=_FIX)
+
+
+def _streamed_by_middleware(receive: object) -> bool:
+    """Each `BaseHTTPMiddleware` has a request of its own, to which only the `receive` that it gives leads."""
+    if not inspect.isfunction(receive):
+        return False
+    outer = getattr(inspect.getclosurevars(receive).nonlocals.get("wrapped_receive"), "__self__", None)
+    if not isinstance(outer, Request):
+        return False
+    return (outer._stream_consumed and not hasattr(outer, "_body")) or _streamed_by_middleware(outer.receive)

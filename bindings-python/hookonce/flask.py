@@ -45,7 +45,8 @@ def receiver(
 
     def view(**route: object) -> flask.Response:
         request: flask.Request = flask.request._get_current_object()  # type: ignore[attr-defined]
-        incoming = Incoming(request.environ, wsgi_url(request.environ), request.method)
+        url = wsgi_url(request.environ, request.root_path + request.path)
+        incoming = Incoming(request.environ, url, request.method)
         return _response(receive.answer(request, incoming, lambda limit: _read(request, limit)))
 
     # Flask names an endpoint after its view, and takes the methods from it.

@@ -108,6 +108,21 @@ def test_a_body_that_a_hook_read_and_kept(server, id, chunked):
     assert stored(server, id) == body
 
 
+def test_an_empty_chunked_body(server, id):
+    assert server.send(f"/algebraix?token={SECRET}", iter([]), {"x-webhook-id": id}).status == 200
+    assert stored(server, id, "algebraix") == b""
+    if server.stack != "flask":  # Flask keeps an empty body also when a form has used it up.
+        headers = {"x-webhook-id": id, "x-hook": "keep"}
+        assert server.send(f"/algebraix?token={SECRET}", iter([]), headers).status == 200
+
+
+def test_a_chunked_body_that_a_hook_used_up_is_not_taken_for_empty(server, id):
+    headers = {"x-webhook-id": id, "x-hook": "drain", **FORM}
+    server.send(f"/algebraix?token={SECRET}", iter([b"a=1"]), headers)
+    # Under WSGI, Django's middleware cannot read a chunked body at all.
+    assert stored(server, id, "algebraix") == (b"a=1" if server.stack == "django" else None)
+
+
 def test_a_body_that_a_hook_used_up_is_a_set_up_error(server, id):
     body, headers = delivery(id)
     assert server.send("/alkax", body, {**headers, **FORM, "x-hook": "drain"}).status == 500
@@ -193,6 +208,24 @@ def test_a_handshake_is_answered_each_time_and_never_stored(server):
 def test_slacks_unsigned_certificate_check_is_answered_and_nothing_is_stored(server):
     assert server.send("/slack", b"ssl_check=1&token=x&command=%2Frefund", FORM)[:2] == (200, b"")
     assert server.inbox.list(source="slack") == []
+
+
+def test_django_has_the_url_also_where_the_server_keeps_only_a_decoded_path(script):
+    code = """
+    import hookonce.django
+    from django.conf import settings
+    from django.test import RequestFactory
+
+    settings.configure()
+    twilio, url = hookonce.Source("twilio", secret=SECRET), "http://testserver/%C3%A9/%E6%97%A5?to=%2b1"
+    signed = twilio.sign(b"MessageSid=1&MessageStatus=sent", url=url)
+    form = "application/x-www-form-urlencoded"
+    request = RequestFactory().post(url, signed.body, form, headers=signed.headers)
+    inbox = hookonce.Inbox(URL)
+    hookonce.django.receiver(inbox, twilio)(request)
+    print(inbox.stats()["pending"])
+    """
+    assert script(":memory:", code).finish() == ["1"]
 
 
 async def find_secret(request):

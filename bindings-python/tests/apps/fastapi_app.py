@@ -10,6 +10,11 @@ app = FastAPI()
 
 
 @app.middleware("http")
+async def between_the_hook_and_the_route(request, call_next):
+    return await call_next(request)
+
+
+@app.middleware("http")
 async def hook(request, call_next):
     if request.headers.get("x-hook") == "keep":
         await request.body()
