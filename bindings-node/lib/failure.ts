@@ -1,10 +1,14 @@
 /** What may be logged and stored of a user's exception. Its message may quote the payload, so that never is. */
+import { sep } from "node:path";
 import type { Failure } from "./native";
 
 const FRAME = /^ {4}at .*(:\d+:\d+|<anonymous>|index \d+|native)\)?$/;
 /** Classes start with a digit or are among these few, which tells a SQLSTATE from a code like `EPIPE`. */
 const SQLSTATE = /^(\d[\dA-Z]|F0|HV|HY|P0|XX)[\dA-Z]{3}$/;
 const MAX_CAUSES = 5;
+/** In a bundle there is none: the folder is the application's. */
+const OWN_FOLDER =
+  typeof __filename === "string" && __filename.endsWith(`${sep}failure.js`) ? __dirname + sep : undefined;
 
 type Thrown = { [field in "message" | "stack" | "code" | "sqlState" | "cause"]?: unknown };
 
@@ -50,5 +54,7 @@ function sqlstate({ sqlState, code }: Thrown): string | undefined {
 function frames({ message, stack }: Thrown): string[] {
   if (typeof stack !== "string") return [];
   const quoted = new Set(String(message).split("\n"));
-  return stack.split("\n").filter((line) => FRAME.test(line) && !quoted.has(line));
+  const all = stack.split("\n").filter((line) => FRAME.test(line) && !quoted.has(line));
+  // A frame of hookonce's own is kept only if it is the one that threw.
+  return all.filter((line, depth) => depth === 0 || !(OWN_FOLDER && line.includes(OWN_FOLDER)));
 }

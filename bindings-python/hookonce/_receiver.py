@@ -8,9 +8,10 @@ from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from . import _native
 from ._delivery import Body, Headers
-from ._errors import report
+from ._failure import report
 from ._inbox import Inbox
-from ._native import ConfigError, Event, Source
+from ._ledger.ledger import Action as Action
+from ._native import ConfigError, Source
 from ._raw_body import BrokenBody
 from ._reply import Reply
 from ._verdict import Verdict, logged, logger
@@ -21,7 +22,6 @@ Request = TypeVar("Request")
 PerRequest: TypeAlias = T | Callable[[Request], T | None]
 PerRequestAsync: TypeAlias = T | Callable[[Request], T | Awaitable[T | None] | None]
 Context: TypeAlias = Mapping[str, str]
-Action: TypeAlias = Callable[[Event, Any], object]
 
 
 class ActionStore(Protocol):

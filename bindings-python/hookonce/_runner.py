@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 
 from . import _native
 from ._connections import with_fresh_connections, with_fresh_connections_async
-from ._errors import Defer, Discard, describe, report
+from ._errors import Defer, Discard
+from ._failure import describe, report
 from ._handlers import Callback, Handlers
 from ._native import ConfigError, Job
 from ._threads import Threads
@@ -174,7 +175,10 @@ class Runner:
         if job.cancelled:
             task.cancel()
         try:
-            return await handling
+            result = await handling
+            while inspect.iscoroutine(result):  # A `return` that lacks its `await`.
+                result = await result
+            return result
         finally:
             del self._cancellable[job]
 

@@ -114,7 +114,7 @@ impl From<hookonce_inbox::Worker> for Worker {
     }
 }
 
-/// The class, SQLSTATE and stack that `hookonce._errors.describe` gives.
+/// The class, SQLSTATE and stack that `hookonce._failure.describe` gives.
 #[derive(FromPyObject)]
 pub struct FailureFields<'py>(Bound<'py, PyString>, Option<Bound<'py, PyString>>, Bound<'py, PyString>);
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeAlias
 
-from .._errors import Defer, Discard, describe
+from .._errors import Defer, Discard
+from .._failure import describe
 from .._native import ConfigError, Event, Run
 from .._verdict import logger
 from .database import Database

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar
 
 from .. import _native
 from .._delivery import Body, Headers
-from .._errors import Discard, report
+from .._errors import Discard
+from .._failure import report
 from .._handlers import Callback
 from .._inbox import JudgeOptions
 from .._native import ConfigError, Event, Source, Unavailable

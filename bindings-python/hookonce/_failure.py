@@ -1,0 +1,55 @@
+"""What may be logged and stored of a user's exception."""
+
+import os
+import traceback
+from collections.abc import Iterator
+
+_OWN_FOLDER = os.path.dirname(__file__) + os.sep
+
+
+def describe(error: BaseException) -> tuple[str, str | None, str]:
+    """An exception's class, SQLSTATE and stack. Its message and source lines may hold a secret."""
+    lines = []
+    sqlstate = None
+    for link in _chain(error):
+        if link is not error:
+            lines.append(f"caused by {_class_name(link)}")
+        lines += _frames(link)
+        sqlstate = sqlstate or _sqlstate(link)
+    return _class_name(error), sqlstate, "\n".join(lines)
+
+
+def report(error: BaseException) -> str:
+    """`describe`, as text for the log."""
+    name, sqlstate, stack = describe(error)
+    return f"{name} (SQLSTATE {sqlstate})\n{stack}" if sqlstate else f"{name}\n{stack}"
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ if error.__suppress_context__ else error.__context__
+
+
+def _frames(error: BaseException) -> Iterator[str]:
+    """Innermost first. A frame of hookonce's own is kept only if it is the one that raised."""
+    for depth, (frame, line) in enumerate(reversed(list(traceback.walk_tb(error.__traceback__)))):
+        if depth == 0 or not frame.f_code.co_filename.startswith(_OWN_FOLDER):
+            yield f"  at {frame.f_code.co_name} ({frame.f_code.co_filename}:{line})"
+
+
+def _class_name(error: BaseException) -> str:
+    kind = type(error)
+    plain = kind.__module__ in ("builtins", "__main__")
+    return kind.__qualname__ if plain else f"{kind.__module__}.{kind.__qualname__}"
+
+
+def _sqlstate(error: BaseException) -> str | None:
+    """psycopg 3 and asyncpg call it `sqlstate`, and psycopg2 `pgcode`. An ORM's error is caused by these."""
+    try:
+        code = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)
+    except Exception:  # An exception's own `__getattr__` may raise anything.
+        return None
+    return code if isinstance(code, str) and len(code) == 5 and code.isalnum() else None
