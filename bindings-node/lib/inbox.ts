@@ -147,10 +147,13 @@ export class Inbox {
     return worker.finished;
   }
 
-  /** Lets running handlers finish, then closes the database. Later deliveries are `unavailable`. */
+  /**
+   * Lets running handlers finish, then closes the database. Later deliveries are `unavailable`.
+   * From a handler or a hook it resolves at once, and the rest follows.
+   */
   close(): Promise<void> {
     this.#closed ??= this.#close();
-    return this.#closed;
+    return [...this.#workers].some((worker) => worker.waitsForCaller()) ? Promise.resolve() : this.#closed;
   }
 
   [Symbol.asyncDispose](): Promise<void> {

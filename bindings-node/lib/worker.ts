@@ -1,4 +1,5 @@
 /** Runs the handlers that Rust's worker asks for. Claims, leases, timeouts and retries are all Rust's. */
+import { AsyncLocalStorage } from "node:async_hooks";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { ConfigError, Defer, Discard } from "./errors";
 import { cancel, Job } from "./event";
@@ -61,6 +62,9 @@ export interface Workplace extends Hooks {
 /** How long handlers may follow each other before timers and sockets get a turn. */
 const SLICE_MS = 4;
 
+/** The worker that waits for the user's code. What that code leaves behind keeps the store, so it is emptied. */
+const inside = new AsyncLocalStorage<{ worker: Worker | null }>();
+
 /** @internal */
 export class Worker {
   /** The number of handler runs, once they are all recorded and the hooks have returned. */
@@ -87,6 +91,11 @@ export class Worker {
     if (this.#life !== "background") return;
     this.#life = "held";
     hold();
+  }
+
+  /** Whether the caller is a handler or a hook of this worker that has not returned yet. */
+  waitsForCaller(): boolean {
+    return inside.getStore()?.worker === this;
   }
 
   readonly stop = (): void => {
@@ -142,11 +151,12 @@ export class Worker {
       const job = new Job(data);
       const handler = this.#place.handlers[data.handler] as Handler;
       const { around } = this.#options;
+      const work = () => (around ? runInside(around, handler, job) : handler(job));
       let setback: Setback | undefined;
       this.#running.set(data.id, job);
       for (let turn = overdueTurn(); turn; turn = overdueTurn()) await turn;
       try {
-        if (!job.cancelled) await (around ? runInside(around, handler, job) : handler(job));
+        if (!job.cancelled) await this.#waitFor(work);
       } catch (error) {
         setback = this.#toSetback(error, job);
       }
@@ -167,12 +177,21 @@ export class Worker {
   }
 
   #callHook(name: keyof Hooks, call: () => unknown): void {
-    const pending: Promise<void> = (async () => void (await call()))()
+    const pending: Promise<void> = this.#waitFor(call)
       .catch((error) => {
         log(this.#place.logger, { level: "error", text: `${name} threw ${describeFailure(error)}` });
       })
       .finally(() => this.#hooks.delete(pending));
     this.#hooks.add(pending);
+  }
+
+  async #waitFor(call: () => unknown): Promise<void> {
+    const store: { worker: Worker | null } = { worker: this };
+    try {
+      await inside.run(store, call);
+    } finally {
+      store.worker = null;
+    }
   }
 }
 

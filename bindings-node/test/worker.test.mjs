@@ -42,6 +42,8 @@ test("a failed event is a duplicate to its sender, is retried here, and at last 
   assert.equal(await inbox.drain({ now: later(601) }), 1);
   assert.deepEqual(attempts, [1, 2]);
   assert.deepEqual([dead.length, dead[0].state, dead[0].attempts], [1, "dead", 2]);
+  assert.match(dead[0].lastError, /^RangeError\n {4}at fail /);
+  assert.doesNotMatch(dead[0].lastError, /worker\.js/);
 });
 
 test("Defer uses no attempt, and Discard is dead at once; neither is an error", async (t) => {
@@ -130,6 +132,43 @@ test("start works up to its concurrency, and close lets running handlers finish"
   await closing;
   const { done, pending } = await (await openInbox(t, { url })).inbox.stats();
   assert.deepEqual([started, done, pending], [2, 2, 1]);
+});
+
+for (const closer of ["a handler", "around", "onError", "onDead"]) {
+  test(`${closer} may await close`, async (t) => {
+    const closeIn = (place) => async () => {
+      if (place !== closer) return;
+      if (place !== "onError") await inbox.stats();
+      await inbox.close();
+    };
+    const hooks = { onError: closeIn("onError"), onDead: closeIn("onDead") };
+    const { inbox, url } = await openInbox(t, { maxAttempts: 1, ...hooks });
+    await accept(inbox, "evt_1");
+    inbox.on(alkax, () => closeIn("a handler")().then(fail));
+    await inbox.run({ around: (_, run) => closeIn("around")().then(run) });
+    const { lastError } = await (await openInbox(t, { url })).inbox.get(alkax, "evt_1");
+    assert.match(lastError, /^RangeError/);
+  });
+}
+
+test("close waits when it is called by what a finished handler left behind", async (t) => {
+  const { inbox } = await openInbox(t);
+  const secondStarted = gate();
+  const steps = [];
+  let closed;
+  inbox.on(alkax, async (event) => {
+    if (event.id === "evt_1") {
+      closed = secondStarted.then(() => inbox.close()).then(() => steps.push("closed"));
+    } else {
+      secondStarted.open();
+      await inbox.stats();
+      steps.push("handled");
+    }
+  });
+  await accept(inbox, "evt_1", "evt_2");
+  await inbox.drain();
+  await closed;
+  assert.deepEqual(steps, ["handled", "closed"]);
 });
 
 test("run ends when its signal aborts, and leaves no listener behind", async (t) => {

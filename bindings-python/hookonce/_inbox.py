@@ -111,8 +111,8 @@ class Inbox:
 
         A `Source` means that name and environment. A bare name means every environment.
         """
-        if not isinstance(type, str | None):
-            raise ConfigError("`type` must be one event type, as in @inbox.on(source, 'order.paid')")
+        if not (isinstance(source, Source | str) and isinstance(type, str | None)):
+            raise ConfigError("on takes a source and at most one type, as in @inbox.on(source, 'order.paid')")
 
         def register(handler: Handler) -> Handler:
             with self._lock:
@@ -150,15 +150,16 @@ class Inbox:
     def close(self) -> None:
         """Stops the workers, lets running handlers finish, and closes the database.
 
-        From a handler, or from the thread of `run` or `run_async`, it returns at once and the rest follows.
+        From a handler, a hook or a worker's own thread, it returns at once and the rest follows.
         """
         with self._lock:
             self._closed = True
             workers = tuple(self._workers)
         for worker in workers:
             worker.stop()
-        for worker in workers:
-            worker.wait()
+        if not any(worker.waits_for_caller() for worker in workers):
+            for worker in workers:
+                worker.wait()
         if not workers:
             self._native.close()
 
@@ -177,6 +178,9 @@ class Inbox:
 
     def get(self, source: Source | str, id: str, **filters: Unpack[GetOptions]) -> Record | None:
         """One record, with its `event` unless the body is erased."""
+        # As a filter, None would match any event.
+        if source is None or id is None:
+            raise ConfigError("get needs a source and an id")
         _native.refuse_unknown(filters, [*GetOptions.__annotations__])
         found = self._native.get({"source": source, "id": id, **filters})
         return None if found is None else parse_record(*found)

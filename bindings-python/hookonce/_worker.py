@@ -98,10 +98,12 @@ class Worker:
     def stop(self) -> None:
         self._native.stop()
 
+    def waits_for_caller(self) -> bool:
+        """Whether the caller is one of this worker's handlers or hooks, or on its own thread."""
+        return inside.get() is self._runner or threading.current_thread() is self._thread
+
     def wait(self) -> None:
-        """Waits for the end, unless that end waits for the caller: a handler, or the worker's own thread."""
-        if inside.get() is not self._runner and threading.current_thread() is not self._thread:
-            self._ended.wait()
+        self._ended.wait()
 
     def _work(self) -> int:
         try:

@@ -63,6 +63,13 @@ def test_each_event_is_handled_once(inbox, alkax, drain, style):
     assert inbox.stats()["done"] == 30
 
 
+def test_what_an_async_handler_forgot_to_await_runs_all_the_same(inbox, alkax, drain):
+    seen = []
+    inbox.on(alkax)(as_async(as_async(seen.append)))
+    accept(inbox, alkax, "evt_1")
+    assert (drain(inbox), len(seen)) == (1, 1)
+
+
 def test_a_failure_is_retried_and_its_message_stays_private(open_inbox, alkax, drain, style, caplog):
     class Refused(Exception):
         sqlstate = "40001"
@@ -83,6 +90,7 @@ def test_a_failure_is_retried_and_its_message_stays_private(open_inbox, alkax, d
         assert all(part in text for part in ("Refused", "40001", "test_handlers.py"))
         assert "private \0" not in text
         assert "raise error" not in text
+        assert "_runner.py" not in text
 
 
 @pytest.mark.parametrize("error", [SystemExit(0), asyncio.CancelledError(), StopIteration()], ids=repr)
@@ -264,6 +272,21 @@ def test_a_handler_may_close_its_own_inbox(open_inbox, alkax, style, run):
     accept(inbox, alkax, "evt_1")
     run(inbox)
     assert open_inbox().stats()["done"] == 1
+
+
+def test_handlers_of_two_workers_may_close_at_the_same_time(open_inbox, alkax):
+    inbox, together = open_inbox(), threading.Barrier(2, timeout=PATIENCE)
+
+    @inbox.on(alkax)
+    def handler(event):
+        together.wait()
+        inbox.close()
+
+    accept(inbox, alkax, "a", "b")
+    inbox.start(concurrency=1)
+    inbox.start(concurrency=1)
+    observer = open_inbox()
+    until(lambda: observer.stats()["done"] == 2)
 
 
 def test_cancelling_run_async_lets_a_handler_finish_on_the_callers_loop(inbox, alkax):

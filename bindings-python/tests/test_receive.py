@@ -115,6 +115,8 @@ def test_an_inbox_in_memory(alkax):
         (lambda inbox, source: inbox.erase(ids=["evt_1"]), "ids"),
         (lambda inbox, source: inbox.list(state="failed"), "dead"),
         (lambda inbox, source: inbox.get(source, "evt_1", limit=1), "limit"),
+        (lambda inbox, source: inbox.get(source, None), "an id"),
+        (lambda inbox, source: inbox.on(print), "takes a source"),
         (lambda inbox, source: inbox.prune(source=source, before=time.time()), "resend|horizon"),
     ],
 )
