@@ -1,4 +1,5 @@
 /** What the operator's calls take and give. */
+import { inspect } from "node:util";
 import type { Context, Event } from "./event";
 import { camelCase, type Settings } from "./native";
 import { checkOptions, number, type Rules, text } from "./options";
@@ -99,7 +100,14 @@ export function toQuery<Options extends StatsOptions>(
 
 /** @internal */
 export function toRecord(fields: object, event: Event | null = null): EventRecord {
-  return Object.freeze({ ...camelCased<EventRecord>(fields), event });
+  const record = { ...camelCased<EventRecord>(fields), event };
+  return Object.freeze(Object.defineProperty(record, inspect.custom, { value: withoutContext }));
+}
+
+/** Records get printed, and a context may hold what the request did. */
+function withoutContext(this: EventRecord): object {
+  const { context: _context, ...shown } = this;
+  return shown;
 }
 
 /** @internal */

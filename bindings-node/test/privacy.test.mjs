@@ -31,6 +31,16 @@ test("nothing shows a secret or a payload when it is printed", async (t) => {
   assert.match(inspect(verified), /evt_1/);
 });
 
+test("a printed record does not show its context", async (t) => {
+  const { inbox } = await openInbox(t);
+  await inbox.receive(alkax, ...delivery(), { context: { reference: PAYLOAD } });
+  for (const record of [await inbox.get(alkax, "evt_1"), ...(await inbox.list())]) {
+    assert.match(inspect(record), /evt_1/);
+    assert.ok(!inspect(record).includes(PAYLOAD));
+    assert.deepEqual({ ...record }.context, { reference: PAYLOAD });
+  }
+});
+
 const thrown = {
   "a plain message": [() => new RangeError(PAYLOAD), /^RangeError\n {4}at .*privacy\.test\.mjs/],
   "a message that looks like a frame": [
