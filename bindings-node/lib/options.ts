@@ -39,7 +39,8 @@ export function checkOptions<Options extends object>(
 ): { [Name in keyof Options]?: NonNullable<Options[Name]> } {
   const set: Record<string, unknown> = {};
   if (given == null) return {};
-  if (typeof given !== "object" || Array.isArray(given)) {
+  // A promise or a Map has no keys, and as an empty filter would match everything.
+  if (!isPlainObject(given)) {
     throw new ConfigError(`${owner} takes its options as an object, with any of: ${names(rules)}`);
   }
   for (const name in given) {
