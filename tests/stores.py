@@ -6,10 +6,11 @@ import re
 import sqlite3
 import subprocess
 import uuid
-from urllib.parse import urlsplit
 
 import psycopg
 import pytest
+
+from tests.servers import scratch_database
 
 STORES = ["sqlite", "postgresql"]
 
@@ -17,18 +18,13 @@ STORES = ["sqlite", "postgresql"]
 @contextlib.contextmanager
 def new_store(kind, folder):
     """Gives its address."""
-    name = f"store_{uuid.uuid4().hex}"
     if kind == "sqlite":
-        yield str(folder / f"{name}.db")
+        yield str(folder / f"store_{uuid.uuid4().hex}.db")
         return
     if not (server := os.environ.get("HOOKONCE_TEST_POSTGRES")):
         pytest.skip("HOOKONCE_TEST_POSTGRES is not set; `make test` starts the server")
-    with psycopg.connect(server, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        try:
-            yield urlsplit(server)._replace(path=f"/{name}").geturl()
-        finally:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    with scratch_database(server) as url:
+        yield url
 
 
 def connect(url):

@@ -7,7 +7,7 @@ import pytest
 
 import hookonce
 from benches import shapes
-from tests.stores import STORES, new_store
+from tests.stores import STORES, new_store, run
 
 from .capped import HERE, capped
 
@@ -51,6 +51,30 @@ def test_a_full_quarantine_keeps_no_more_and_stops_no_event(url):
     assert receive_capped(url, '["one more", {"id": 1}]') == ["accepted", [1, 1_000]]
 
 
+def test_the_quarantine_takes_nothing_past_its_size(url):
+    source = hookonce.Source("survey-forms", unsigned=True)
+    with hookonce.Inbox(url, store_timeout=150) as inbox:
+        inbox.receive(source, b"{}", {})
+        # That one now counts as all but 10 bytes of the room.
+        run(url, f"UPDATE {'hookonce.states' if '://' in url else 'events'} SET size = {(256 << 20) - 10}")
+        for size in (11, 10, 3):
+            assert inbox.receive(source, b"{}".ljust(size), {}).reason == "missing_id"
+        assert [record.size for record in inbox.list(state="quarantined")] == [10, (256 << 20) - 10]
+
+
+def test_a_long_error_is_cut(url):
+    source = hookonce.Source("survey-forms", unsigned=True)
+    with hookonce.Inbox(url, store_timeout=150) as inbox:
+
+        @inbox.on(source)
+        def discard(event):
+            raise hookonce.Discard("x" * 100_000)
+
+        inbox.receive(source, b'{"id": 1}', {})
+        inbox.drain()
+        assert len(inbox.get(source, "1").last_error) == 8 << 10
+
+
 @pytest.mark.parametrize(
     ("deliveries", "items", "context_size", "let_in"),
     [
@@ -77,3 +101,9 @@ def test_a_large_batch_is_stored_once_whole(url):
         )
         assert [json.loads(event.body)["eventId"] for event in first.events] == list(range(10_000))
         assert (again.kind, inbox.stats()["pending"]) == ("duplicate", 10_000)
+        assert len(inbox.list(limit=10_000)) == 10_000
+
+
+def test_a_list_past_its_limit_is_refused():
+    with hookonce.Inbox(":memory:") as inbox, pytest.raises(hookonce.ConfigError, match="1 to 10000"):
+        inbox.list(limit=10_001)
