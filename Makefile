@@ -29,7 +29,7 @@ build-python: build-rust .venv/installed
 build-node: build-rust bindings-node/dist/index.js
 	@$(call place,$(TARGET)/libhookonce_node.$(LIBRARY),bindings-node/hookonce.node)
 
-dist: .venv/maturin node_modules/.installed ## Build a wheel, an sdist and an npm tarball in dist/
+dist: .venv/maturin ## Build a wheel, an sdist and an npm tarball in dist/
 	rm -rf dist
 	$(BIN)/maturin sdist --out dist
 	$(BIN)/maturin build --release --locked --out dist
