@@ -62,17 +62,18 @@ def test_the_quarantine_takes_nothing_past_its_size(url):
         assert [record.size for record in inbox.list(state="quarantined")] == [10, (256 << 20) - 10]
 
 
-def test_a_long_error_is_cut(url):
+@pytest.mark.parametrize("character", ["x", "\0", "📦"])
+def test_a_long_error_is_cut(url, character):
     source = hookonce.Source("survey-forms", unsigned=True)
     with hookonce.Inbox(url, store_timeout=150) as inbox:
 
         @inbox.on(source)
         def discard(event):
-            raise hookonce.Discard("x" * 100_000)
+            raise hookonce.Discard(character * 100_000)
 
         inbox.receive(source, b'{"id": 1}', {})
         inbox.drain()
-        assert len(inbox.get(source, "1").last_error) == 8 << 10
+        assert 8192 - 4 < len(inbox.get(source, "1").last_error.encode()) <= 8192
 
 
 @pytest.mark.parametrize(

@@ -149,6 +149,12 @@ fn jitter(delay: Duration) -> Duration {
 
 /// Bounded, and free of NUL, which PostgreSQL refuses, and of what a terminal would obey.
 fn storable(text: &str) -> String {
-    let kept = text.char_indices().take_while(|(at, _)| *at < MOST_ERROR_BYTES);
-    kept.map(|(_, c)| if c.is_control() && c != '\n' { char::REPLACEMENT_CHARACTER } else { c }).collect()
+    let mut bytes = 0;
+    let plain =
+        text.chars().map(|c| if c.is_control() && c != '\n' { char::REPLACEMENT_CHARACTER } else { c });
+    let fitting = plain.take_while(|c| {
+        bytes += c.len_utf8();
+        bytes <= MOST_ERROR_BYTES
+    });
+    fitting.collect()
 }
