@@ -95,7 +95,8 @@ export function toQuery<Options extends StatsOptions>(
   rules: Rules<Options>,
 ): Settings {
   const query = checkOptions(owner, options, rules);
-  return { ...query, source: query.source === undefined ? undefined : toScope(owner, query.source) };
+  const blank = Object.keys(options ?? {}).find((name) => !(name in query));
+  return { ...query, blank, source: query.source === undefined ? undefined : toScope(owner, query.source) };
 }
 
 /** @internal */

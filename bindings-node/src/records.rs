@@ -19,6 +19,7 @@ pub struct Query<'a> {
     pub state: Option<String>,
     pub since: Option<f64>,
     pub before: Option<f64>,
+    pub blank: Option<String>,
     pub limit: Option<f64>,
     pub after: Option<String>,
 }
@@ -98,6 +99,7 @@ impl Query<'_> {
             state: self.state.map(|state| state.parse()).transpose().map_err(config)?,
             since: self.since,
             before: self.before,
+            blank: self.blank,
         })
     }
 }

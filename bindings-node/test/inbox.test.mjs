@@ -199,6 +199,8 @@ test("misuse is a ConfigError that names the fix", async (t) => {
   await assert.rejects(inbox.receive(alkax, ...delivery(), { context: { n: 1 } }), misuse(/context/));
   await assert.rejects(inbox.list({ state: "failed" }), misuse(/dead/));
   await assert.rejects(inbox.erase({ ids: ["evt_1"] }), misuse(/"ids"/));
+  await assert.rejects(inbox.erase({ id: undefined }), misuse(/`id` with no value/));
+  await assert.rejects(inbox.retry({ source: null }), misuse(/`source` with no value/));
   await assert.rejects(inbox.erase(Promise.resolve({ id: "evt_1" })), misuse(/as an object/));
   await assert.rejects(inbox.get(alkax, undefined), misuse(/id must be/));
   await assert.rejects(inbox.drain({ concurrency: 0 }), misuse(/concurrency/));

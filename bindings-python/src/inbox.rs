@@ -237,6 +237,7 @@ fn filter(options: &Options<'_, '_>) -> PyResult<Filter> {
         state: state.map_err(|error| ConfigError::new_err(format!("{error}")))?,
         since: options.number("since")?,
         before: options.number("before")?,
+        blank: options.blank(),
     })
 }
 

@@ -52,6 +52,11 @@ impl<'a, 'py> Options<'a, 'py> {
         Ok(mapping.unwrap_or_default())
     }
 
+    /// The name of an option that was given as `None`.
+    pub fn blank(&self) -> Option<String> {
+        self.0.into_iter().flatten().find(|(_, value)| value.is_none()).map(|(name, _)| name.to_string())
+    }
+
     /// `None` counts as absent. The converter's own error is dropped, because it may quote a secret.
     pub fn read<T>(
         &self,

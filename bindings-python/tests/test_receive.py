@@ -113,6 +113,8 @@ def test_an_inbox_in_memory(alkax):
         (lambda inbox, source: inbox.run(time_limit=1), "time_limit"),
         (lambda inbox, source: inbox.drain(concurrency=0), "concurrency"),
         (lambda inbox, source: inbox.erase(ids=["evt_1"]), "ids"),
+        (lambda inbox, source: inbox.erase(id=None), "`id` with no value"),
+        (lambda inbox, source: inbox.retry(source=None), "`source` with no value"),
         (lambda inbox, source: inbox.list(state="failed"), "dead"),
         (lambda inbox, source: inbox.get(source, "evt_1", limit=1), "limit"),
         (lambda inbox, source: inbox.get(source, None), "an id"),

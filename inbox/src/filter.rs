@@ -84,6 +84,8 @@ pub struct Filter {
     pub since: Option<f64>,
     /// Received before this time.
     pub before: Option<f64>,
+    /// A part that the caller named but gave no value. A change refuses it, where a question leaves it out.
+    pub blank: Option<String>,
 }
 
 impl Filter {

@@ -178,6 +178,11 @@ impl Change {
             (Self::Prune, None) => ("prune", &[Stage::Done, Stage::Erased]),
             (Self::Prune, _) => ("prune", &[Stage::Done, Stage::Erased, Stage::Dead, Stage::Quarantined]),
         };
+        if let Some(part) = &filter.blank {
+            let message =
+                format!("{name} was given `{part}` with no value: give one, or leave it out to match any");
+            return Err(ConfigError::new(message).into());
+        }
         let mut selection = filter.selection()?;
         selection.stages.retain(|stage| stages.contains(stage));
         if let Some(state) = filter.state.filter(|_| selection.stages.is_empty()) {
