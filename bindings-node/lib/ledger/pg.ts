@@ -1,4 +1,4 @@
-/** node-postgres. Statements share round trips, and the ledger's last script commits. */
+/** node-postgres. Statements share round trips: the ledger's first script begins, and its last one commits. */
 import type { Library, Link, Work } from "./driver";
 import { insideTransaction } from "./misuse";
 import { hasMethods } from "./shape";
@@ -21,10 +21,14 @@ interface Pool {
   connect(): Promise<Client>;
 }
 
+/** Lent to the ledger, which has sent nothing yet. */
+const unbegun = new WeakSet<Client>();
+
 const link: Link<Client> = {
   dialect: "postgresql",
   placeholder: "script",
-  async query(client, text) {
+  async query(client, script) {
+    const text = unbegun.delete(client) ? `BEGIN;\n${script}` : script;
     return [await client.query({ text, rowMode: "array" })].flat().flatMap((result) => result.rows);
   },
 };
@@ -53,10 +57,10 @@ async function transaction(client: Client, work: Work): Promise<void> {
   };
   client.on("error", breaks);
   try {
-    await client.query("BEGIN");
+    unbegun.add(client);
     await work(client);
   } catch (error) {
-    await client.query("ROLLBACK").catch(breaks);
+    if (!unbegun.delete(client)) await client.query("ROLLBACK").catch(breaks);
     throw error;
   } finally {
     if (client.release) client.release(broken);
