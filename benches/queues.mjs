@@ -62,7 +62,7 @@ const workers = {
     await rate(into(inbox), deliveries(BACKLOG), 512);
     return workOff((handled) => {
       inbox.on(alkax, (event) => event.json() && handled());
-      inbox.start();
+      inbox.run();
       return () => inbox.close();
     });
   },
@@ -115,7 +115,7 @@ await withPostgresql(async (url) => {
   let arrive;
   const [receiving, working] = [new Inbox(url), new Inbox(url)];
   working.on(alkax, () => arrive());
-  working.start();
+  working.run();
   const runner = await graphileRunner(url, () => arrive());
   const utils = await makeWorkerUtils({ connectionString: url, logger });
   async function p99(store, items) {

@@ -9,7 +9,7 @@ const app = express();
 if (process.env.RECEIVER === "hookonce") {
   app.post("/", receiver(new Inbox(process.env.DB), alkax));
 } else {
-  const receive = sqliteReceiver(process.env.DB);
+  const receive = process.env.RECEIVER === "by hand" ? sqliteReceiver(process.env.DB) : () => {};
   app.post("/", express.raw({ type: () => true, limit: "32mb" }), (req, res) => {
     receive(req);
     res.end();

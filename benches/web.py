@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,8 @@ APPS = {
     "Express": (["node", "web-express.mjs", "{}"], 2.0),
     "Flask under gunicorn": ([*GUNICORN, "--bind", "fd://{}", "web_flask:app"], 1.5),
 }
+# The last only reads the body, and so shows the most that any receiver could do in the framework.
+RECEIVERS = ("hookonce", "by hand", "no receiver")
 
 
 @contextmanager
@@ -67,9 +69,12 @@ def load(port: int, requests: Path, latencies: list[float]) -> float:
 if shutil.which("wrk") is None:
     sys.exit("This benchmark needs wrk: apt install wrk, or brew install wrk")
 for app, (command, target) in APPS.items():
-    with serving(command, "hookonce") as ours, serving(command, "by hand") as theirs:
-        servers = {"hookonce": ours, "by hand": theirs}
+    with ExitStack() as running:
+        servers = {name: running.enter_context(serving(command, name)) for name in RECEIVERS}
         p99: dict[str, list[float]] = {name: [] for name in servers}
         rates = by_turns({name: partial(load, *server, p99[name]) for name, server in servers.items()}, 5)
+    ceiling = {"no receiver": rates.pop("no receiver"), "by hand": rates["by hand"]}
+    del p99["no receiver"]
     report(f"{app}, 64 connections", "requests/s", "higher", rates, target)
+    report(f"{app}, a route that only reads the body", "requests/s", "higher", ceiling)
     report(f"{app}, p99", "ms", "lower", {name: figures[1:] for name, figures in p99.items()}, 1.0)

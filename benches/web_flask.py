@@ -13,6 +13,13 @@ app = Flask(__name__)
 if os.environ["RECEIVER"] == "hookonce":
     inbox = hookonce.Inbox(os.environ["DB"])
     app.post("/")(hookonce.flask.receiver(inbox, hookonce.Source("alkax", secret=SECRET)))
+elif os.environ["RECEIVER"] == "no receiver":
+
+    @app.post("/")
+    def read_only() -> str:
+        request.get_data()
+        return ""
+
 else:
     receiver = SqliteReceiver(os.environ["DB"])
 
