@@ -1,7 +1,7 @@
 //! Shared commits. Deliveries queue here; a lane takes all that wait, commits them together and answers each.
 //!
-//! A lane waits for no timer: what arrives during one commit makes up the next. A separate thread, which never
-//! touches the store, answers `unavailable` for whatever passes its deadline.
+//! What arrives during one commit makes up the next, and a lone delivery waits for nothing. A separate thread, which
+//! never touches the store, answers `unavailable` for whatever passes its deadline.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Condvar, Mutex};
@@ -24,6 +24,9 @@ const MOST_WAITING_BYTES: usize = 256 << 20;
 /// Bounds on one commit, which keep the write lock's turns short.
 const BATCH: usize = 512;
 const BATCH_BYTES: usize = 8 << 20;
+/// Callers that are answered together come back together, and a spare lane would give the first of them a commit of
+/// its own. So for this long after a commit, a lane waits for its share of as many deliveries as were under way.
+const GATHERING: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub(crate) struct Intake {
@@ -42,6 +45,8 @@ struct State {
     last_number: u64,
     /// Of the deliveries that are queued or in a commit.
     bytes: usize,
+    /// How many deliveries the next commit waits for, and until when.
+    gathering: Option<(usize, Instant)>,
     flush_at: Option<Instant>,
     /// When the timekeeper will wake.
     alarm: Option<Instant>,
@@ -90,9 +95,10 @@ impl Engine {
             state.alarm = Some(deadline);
             intake.change.notify_all();
         }
-        let has_idle_lane = state.idle_lanes > 0;
+        // A lane that has seen the first delivery wakes by itself when the gathering ends.
+        let is_news = state.idle_lanes > 0 && (state.queue.len() == 1 || state.gathers_until().is_none());
         drop(state);
-        if has_idle_lane {
+        if is_news {
             intake.work.notify_one();
         }
         pending
@@ -154,6 +160,7 @@ impl Engine {
     fn run_lane(self: Arc<Self>) {
         let mut state = lock(&self.intake.state);
         loop {
+            let gathers_until = state.gathers_until();
             if state.flush_at.take_if(|at| *at <= Instant::now()).is_some() {
                 drop(state);
                 // Brief, because deliveries wait behind it and counts can wait for the next time.
@@ -162,7 +169,7 @@ impl Engine {
                 if !is_flushed {
                     state.flush_at = Some(Instant::now() + FLUSH_INTERVAL);
                 }
-            } else if !state.queue.is_empty() {
+            } else if !state.queue.is_empty() && gathers_until.is_none() {
                 let batch = state.take_batch();
                 let bytes: usize = batch.iter().map(|queued| queued.bytes).sum();
                 drop(state);
@@ -173,7 +180,7 @@ impl Engine {
                 state.lanes -= 1;
                 return self.intake.change.notify_all();
             } else {
-                let until = state.flush_at;
+                let until = gathers_until.or(state.flush_at);
                 state.idle_lanes += 1;
                 state = wait(&self.intake.work, state, until);
                 state.idle_lanes -= 1;
@@ -209,6 +216,10 @@ impl Engine {
             self.nudge_workers();
         }
         let mut state = lock(&self.intake.state);
+        if state.lanes > 1 {
+            state.gathering =
+                Some(((state.callers.len() / state.lanes).min(BATCH), Instant::now() + GATHERING));
+        }
         let still_waiting = |(number, verdict)| Some((state.callers.remove(&number)?, verdict));
         let answers: Vec<_> = verdicts.into_iter().filter_map(still_waiting).collect();
         drop(state);
@@ -245,6 +256,12 @@ impl Engine {
 }
 
 impl State {
+    /// `None` unless there are deliveries, and they should wait for more.
+    fn gathers_until(&self) -> Option<Instant> {
+        let (enough, until) = self.gathering?;
+        (!self.closed && (1..enough).contains(&self.queue.len()) && Instant::now() < until).then_some(until)
+    }
+
     fn take_batch(&mut self) -> Vec<Queued> {
         let mut bytes = 0;
         let fitting = self.queue.iter().take(BATCH).take_while(|queued| {
