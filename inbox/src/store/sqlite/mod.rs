@@ -25,7 +25,7 @@ use crate::Change;
 use crate::clock::Micros;
 
 /// How often an idle worker looks for another process's commit. A look reads shared memory, not the disk.
-const WATCH_INTERVAL: Duration = Duration::from_millis(20);
+const WATCH_INTERVAL: Duration = Duration::from_millis(30);
 
 pub(crate) struct Sqlite {
     /// Apart from the writer, so that an operator's question holds up no delivery.
