@@ -1,4 +1,5 @@
 // The inbox on PostgreSQL beside two job queues. They are given a parsed payload, and verify nothing.
+import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Logger, makeWorkerUtils, run } from "graphile-worker";
 import pg from "pg";
@@ -42,17 +43,24 @@ await withPostgresql(async (url) => {
   await Promise.all([inbox.close(), pool.end(), boss.stop(), graphile.release()]);
 });
 
-/** Events a second, from the first handler's start to the last one's. `start` gives the way to stop. */
-async function workOff(start) {
-  let [handled, first, finish] = [0, 0, undefined];
-  const finished = new Promise((resolve) => (finish = resolve));
+/**
+ * Events a second, from the worker's start until the query `unfinished` finds nothing. `start` gives the way to stop.
+ * Timing the handlers alone would leave out the first claim and the last completion, which for batches is half the work.
+ */
+async function workOff(url, unfinished, start) {
+  const observer = new pg.Client(url);
+  await observer.connect();
+  const [handling, began] = [new EventEmitter(), performance.now()];
+  const allHandled = once(handling, "done");
+  let handled = 0;
   const stop = await start((count = 1) => {
-    first ||= performance.now();
     handled += count;
-    if (handled === BACKLOG) finish(performance.now());
+    if (handled === BACKLOG) handling.emit("done");
   });
-  const seconds = ((await finished) - first) / 1000;
-  await stop();
+  await allHandled;
+  while ((await observer.query(`SELECT FROM ${unfinished} LIMIT 1`)).rowCount) await sleep(10);
+  const seconds = (performance.now() - began) / 1000;
+  await Promise.all([stop(), observer.end()]);
   return BACKLOG / seconds;
 }
 
@@ -60,7 +68,7 @@ const workers = {
   async hookonce(url) {
     const inbox = new Inbox(url);
     await rate(into(inbox), deliveries(BACKLOG), 512);
-    return workOff((handled) => {
+    return workOff(url, "hookonce.states WHERE stage < 3", (handled) => {
       inbox.on(alkax, (event) => event.json() && handled());
       inbox.run();
       return () => inbox.close();
@@ -71,7 +79,7 @@ const workers = {
     const boss = await new PgBoss(url).start();
     await boss.createQueue("work");
     await boss.insert(payloads(BACKLOG).map((data) => ({ name: "work", data })));
-    return workOff(async (handled) => {
+    return workOff(url, "pgboss.job WHERE state <> 'completed'", async (handled) => {
       const options = { batchSize: 2_000, pollingIntervalSeconds: 0.5 };
       for (let worker = 0; worker < 5; worker++)
         await boss.work("work", options, async (jobs) => handled(jobs.length));
@@ -83,7 +91,7 @@ const workers = {
     const utils = await makeWorkerUtils({ connectionString: url, logger });
     await utils.addJobs(payloads(BACKLOG).map((payload) => ({ identifier: "work", payload })));
     await utils.release();
-    return workOff(async (handled) => {
+    return workOff(url, "graphile_worker._private_jobs", async (handled) => {
       const worker = { localQueue: { size: 500 }, completeJobBatchDelay: 0, failJobBatchDelay: 0 };
       const runner = await graphileRunner(url, () => handled(), {
         ...worker,

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import time
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +17,8 @@ from callers import ALKAX, into, rate
 from measure import by_turns, report
 
 PAYLOAD = json.loads(DATA)
+# It warns of an app in the main module.
+logging.getLogger("procrastinate").setLevel(logging.ERROR)
 
 
 def accepting(url: str) -> None:
@@ -54,42 +57,39 @@ def accepting(url: str) -> None:
         report("Accept on PostgreSQL, 32 at once", "events/s", "higher", pair, target)
 
 
-def working(fill_and_work: Callable[[str, list[float]], None]) -> float:
-    """Events a second, from the first handler's start to the last one's."""
-    starts: list[float] = []
+def working(fill_and_work: Callable[[str], float]) -> float:
+    """Events a second, from the worker's start until it has recorded them all as finished."""
     with databases.postgresql() as url:
-        fill_and_work(url, starts)
-    return len(starts) / (max(starts) - min(starts))
+        return fill_and_work(url)
 
 
-def with_hookonce(url: str, starts: list[float]) -> None:
+def with_hookonce(url: str) -> float:
     with hookonce.Inbox(url) as inbox:
         rate(into(inbox), 20_000, 64)
-
-        @inbox.on(ALKAX)
-        def handle(event: hookonce.Job) -> None:
-            starts.append(time.perf_counter())
-            event.json()
-
+        inbox.on(ALKAX)(lambda event: event.json())
+        start = time.perf_counter()
         inbox.start()
-        while len(starts) < 20_000:
-            time.sleep(0.05)
+        while inbox.stats()["done"] < 20_000:
+            time.sleep(0.02)
+        return 20_000 / (time.perf_counter() - start)
 
 
-def with_procrastinate(url: str, starts: list[float]) -> None:
+def with_procrastinate(url: str) -> float:
     queue = procrastinate.App(connector=procrastinate.PsycopgConnector(conninfo=url, min_size=16))
 
     @queue.task(name="work")
     async def handle(**payload: object) -> None:
-        starts.append(time.perf_counter())
+        pass
 
-    async def main() -> None:
+    async def main() -> float:
         async with queue.open_async():
             await queue.schema_manager.apply_schema_async()
             await handle.batch_defer_async(*[PAYLOAD] * 1_000)
+            start = time.perf_counter()
             await queue.run_worker_async(concurrency=30, wait=False, install_signal_handlers=False)
+            return 1_000 / (time.perf_counter() - start)
 
-    asyncio.run(main())
+    return asyncio.run(main())
 
 
 with databases.postgresql() as url:
