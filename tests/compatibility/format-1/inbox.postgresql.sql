@@ -242,7 +242,7 @@ BEGIN
         ) AS tail
     ), ready AS (
         SELECT * FROM kinds k
-        WHERE EXISTS (SELECT FROM routes r WHERE r.source = k.source AND coalesce(r.type = k.type, true))
+        WHERE EXISTS (SELECT FROM routes r WHERE r.source = k.source AND hookonce.takes(r.type, k.type))
         UNION ALL
         SELECT tail.* FROM ready q, LATERAL (
             SELECT source, type, environment FROM hookonce.states
@@ -259,13 +259,18 @@ BEGIN
         ) AS head
         WHERE EXISTS (
             SELECT FROM routes r
-            WHERE r.source = q.source AND coalesce(r.type = q.type, true) AND coalesce(r.environment = q.environment, true)
+            WHERE r.source = q.source AND hookonce.takes(r.type, q.type) AND coalesce(r.environment = q.environment, true)
         ) AND NOT EXISTS (
             SELECT FROM hookonce.holds h WHERE h.source = q.source AND h.environment IN ('', q.environment)
         )
         ORDER BY head.received_at, head.seq
     ) AS by_age;
 END $$;
+CREATE FUNCTION hookonce.takes(wanted text, type text) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT wanted IS NULL OR wanted = type OR (wanted LIKE '%*' AND starts_with(type || '.', left(wanted, -1)))
+$$;
 CREATE FUNCTION hookonce.wake(at bigint, most bigint, lease_lost text) RETURNS bigint
     LANGUAGE plpgsql
     AS $$
@@ -394,12 +399,12 @@ CREATE TABLE hookonce.totals (
     last_at bigint NOT NULL,
     horizon bigint
 );
-INSERT INTO hookonce.activity VALUES (1798222380000000, 'algebraix', 'accepted', 1);
-INSERT INTO hookonce.activity VALUES (1798222380000000, 'alkax', 'accepted', 8);
-INSERT INTO hookonce.activity VALUES (1798222380000000, 'alkax', 'conflict', 1);
-INSERT INTO hookonce.activity VALUES (1798222380000000, 'alkax', 'rejected', 2);
-INSERT INTO hookonce.activity VALUES (1798222380000000, 'github', 'accepted', 1);
-INSERT INTO hookonce.activity VALUES (1798222380000000, 'lemon-squeezy', 'accepted', 1);
+INSERT INTO hookonce.activity VALUES (1798270320000000, 'algebraix', 'accepted', 1);
+INSERT INTO hookonce.activity VALUES (1798270320000000, 'alkax', 'accepted', 8);
+INSERT INTO hookonce.activity VALUES (1798270320000000, 'alkax', 'conflict', 1);
+INSERT INTO hookonce.activity VALUES (1798270320000000, 'alkax', 'rejected', 2);
+INSERT INTO hookonce.activity VALUES (1798270320000000, 'github', 'accepted', 1);
+INSERT INTO hookonce.activity VALUES (1798270320000000, 'lemon-squeezy', 'accepted', 1);
 INSERT INTO hookonce.counts VALUES (1, 6, 'alkax', 'live', 'conflict');
 INSERT INTO hookonce.counts VALUES (1, 0, 'github', 'live', 'binary');
 INSERT INTO hookonce.counts VALUES (1, 6, 'alkax', 'live', '');
@@ -422,7 +427,7 @@ INSERT INTO hookonce.events VALUES (7, 1767225600000000, 67, NULL, 'alkax', 'liv
 INSERT INTO hookonce.events VALUES (9, 1767225600000000, 75, NULL, 'alkax', 'live', 'done', 'conflict', '\x1281d05bc9c5e2c8022a0edaa266e6b8b8ed7e482f838b5bd176446c2c45d44f', '\x1281d05bc9c5e2c8022a0edaa266e6b8b8ed7e482f838b5bd176446c2c45d44f', NULL, '[]', '{}', '\x7b226576656e744964223a2022646f6e65222c202274797065223a2022636f6e666c696374222c20226d657461223a207b226576656e745f6e616d65223a2022636f6e666c696374227d7d');
 INSERT INTO hookonce.events VALUES (10, 1767225600000000, 71, NULL, 'alkax', 'live', '', '', '\x4c736b550f2ca09cc6db38fd3802026c8263f62414510df2680dccd79337ee9b', '\x4c736b550f2ca09cc6db38fd3802026c8263f62414510df2680dccd79337ee9b', NULL, '[]', '{}', '\x7b226576656e744964223a2022222c202274797065223a20226e616d656c657373222c20226d657461223a207b226576656e745f6e616d65223a20226e616d656c657373227d7d');
 INSERT INTO hookonce.events VALUES (11, 1767225600000000, 73, NULL, 'alkax', 'held', 'paused', 'paused', '\x', '\xe15649b977c625020fe0a21399bc291bbce752556ade570329a4038c4dc42636', NULL, '[]', '{}', '\x7b226576656e744964223a2022706175736564222c202274797065223a2022706175736564222c20226d657461223a207b226576656e745f6e616d65223a2022706175736564227d7d');
-INSERT INTO hookonce.events VALUES (12, 1767225600000000, 79, NULL, 'lemon-squeezy', 'live', '4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a~5bf3a07e2c8edd7c618b399c0b9cc79e', 'windowed', '\x', '\x4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a', 'lemon-squeezy
+INSERT INTO hookonce.events VALUES (12, 1767225600000000, 79, NULL, 'lemon-squeezy', 'live', '4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a~6da42a324bff96263358b4491813b84f', 'windowed', '\x', '\x4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a', 'lemon-squeezy
 live
 4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a', '[]', '{}', '\x7b226576656e744964223a202277696e646f776564222c202274797065223a202277696e646f776564222c20226d657461223a207b226576656e745f6e616d65223a202277696e646f776564227d7d');
 INSERT INTO hookonce.events VALUES (13, 1767225600000000, 4, NULL, 'github', 'live', 'binary', 'binary', '\x', '\xe9489f37fb3051e9efa1dc916004d7274e7b63975e3209708947267f2393a9be', NULL, '[["x-github-event","binary"],["content-type","text/plain"]]', '{}', '\x00ff0d0a');
@@ -437,24 +442,21 @@ INSERT INTO hookonce.states VALUES (11, 1767225600000000, 73, NULL, NULL, NULL, 
 INSERT INTO hookonce.states VALUES (12, 1767225600000000, 79, NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 'lemon-squeezy', 'live', 'windowed', NULL);
 INSERT INTO hookonce.states VALUES (13, 1767225600000000, 4, NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 'github', 'live', 'binary', NULL);
 INSERT INTO hookonce.states VALUES (14, 1767225600000000, 70, NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 'algebraix', 'live', '', NULL);
-INSERT INTO hookonce.states VALUES (2, 1767225600000000, 76, NULL, NULL, 1767225655247209, NULL, NULL, 1, 0, 1, 'alkax', 'live', 'waiting', 'RuntimeError
-  at handle (make_fixtures.py:25)
-  at _handle (_runner.py:112)
-  at with_fresh_connections (_connections.py:12)
-  at _attempt (_runner.py:98)');
+INSERT INTO hookonce.states VALUES (2, 1767225600000000, 76, NULL, NULL, 1767225653435988, NULL, NULL, 1, 0, 1, 'alkax', 'live', 'waiting', 'RuntimeError
+  at handle (make_fixtures.py:25)');
 INSERT INTO hookonce.states VALUES (3, 1767225600000000, 79, NULL, NULL, 1767225661000000, 1767225601000000, NULL, 0, 0, 1, 'alkax', 'live', 'deferred', NULL);
 INSERT INTO hookonce.states VALUES (5, 1767225600000000, 67, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 3, 'alkax', 'live', 'done', NULL);
 INSERT INTO hookonce.states VALUES (7, 1767225600000000, 67, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 5, 'alkax', 'live', 'dead', 'discarded: no such order');
-INSERT INTO hookonce.states VALUES (4, 1767225600000000, 76, 5892008232514952132, 1798222412506383, NULL, NULL, NULL, 1, 0, 2, 'alkax', 'live', 'running', NULL);
+INSERT INTO hookonce.states VALUES (4, 1767225600000000, 76, 786165586924715672, 1798270360827756, NULL, NULL, NULL, 1, 0, 2, 'alkax', 'live', 'running', NULL);
 INSERT INTO hookonce.states VALUES (6, 1767225600000000, 73, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 4, 'alkax', 'live', 'erased', NULL);
-INSERT INTO hookonce.totals VALUES ('algebraix', 'live', 'accepted', '', 1, 1798222410989788, NULL);
-INSERT INTO hookonce.totals VALUES ('alkax', 'held', 'accepted', '', 1, 1798222410956491, NULL);
-INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'accepted', '', 7, 1798222410947555, NULL);
-INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'conflict', '', 1, 1798222410952609, NULL);
-INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'rejected', 'bad_signature', 1, 1798222410991094, NULL);
-INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'rejected', 'missing_id', 1, 1798222410954495, NULL);
-INSERT INTO hookonce.totals VALUES ('github', 'live', 'accepted', '', 1, 1798222410986524, 259200000000);
-INSERT INTO hookonce.totals VALUES ('lemon-squeezy', 'live', 'accepted', '', 1, 1798222410958840, NULL);
+INSERT INTO hookonce.totals VALUES ('algebraix', 'live', 'accepted', '', 1, 1798270359292257, NULL);
+INSERT INTO hookonce.totals VALUES ('alkax', 'held', 'accepted', '', 1, 1798270359288348, NULL);
+INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'accepted', '', 7, 1798270359282045, NULL);
+INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'conflict', '', 1, 1798270359286155, NULL);
+INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'rejected', 'bad_signature', 1, 1798270359292432, NULL);
+INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'rejected', 'missing_id', 1, 1798270359287300, NULL);
+INSERT INTO hookonce.totals VALUES ('github', 'live', 'accepted', '', 1, 1798270359291194, 259200000000);
+INSERT INTO hookonce.totals VALUES ('lemon-squeezy', 'live', 'accepted', '', 1, 1798270359290222, NULL);
 SELECT pg_catalog.setval('hookonce.events_seq', 14, true);
 ALTER TABLE ONLY hookonce.activity
     ADD CONSTRAINT activity_pkey PRIMARY KEY (minute, source, kind);

@@ -10,16 +10,16 @@ CREATE TABLE public.hookonce_receipts (
     claim bigint NOT NULL,
     received_at bigint NOT NULL
 );
-INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'Prêt ✓', NULL, 'cc16660314dc7b548587bc098ba23eab363b0ad04bf7821d6a653b7499155194', 3586923830980035969, 1767225600000000);
-INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'waiting', NULL, 'f492fb672f6ab1c9193edbf8ade69869dace08e68f0beacd688a50c607db2a9e', 2354776687063572430, 1767225600000000);
-INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'deferred', NULL, '2075d7a5832b71a1ec9c36dcf1b1d4e3a0d985abc0dbaeddd99debe0a13ad027', 5422271839963967667, 1767225600000000);
-INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'running', NULL, 'e7af217194af06668a3225874fcdff77fd1968578998868d238f922689758db7', 5317776804141707009, 1767225600000000);
-INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'done', NULL, '9c45030bb7f96d0d1de66c9439c37a74e18d7008ae15782c21853832c89df361', 3842630505121018148, 1767225600000000);
-INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'erased', NULL, '2303bdab7125b739f7ca600d85d5770d8ebcd6716abe5c5895159a7db63ffe4e', 778178867749594521, 1767225600000000);
-INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'dead', NULL, '9a220936c5c45c73be2f712be1cf9a5521cb89ff8f921e0433d820bab424aace', 7417526457017016797, 1767225600000000);
-INSERT INTO public.hookonce_receipts VALUES ('default', 'held', 'alkax', 'paused', NULL, 'e15649b977c625020fe0a21399bc291bbce752556ade570329a4038c4dc42636', 4075213042209169981, 1767225600000000);
-INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'lemon-squeezy', '4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a', '4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a~64d8d056a6e6cd32722568e931f82750', '4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a', 8946583256441170496, 1767225600000000);
-INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'github', 'binary', NULL, 'e9489f37fb3051e9efa1dc916004d7274e7b63975e3209708947267f2393a9be', 7221153129716068864, 1767225600000000);
-INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'algebraix', 'third', NULL, 'ab96f1fea467880dc3d4d5e27017aa047ab432007882ea27520737e9a689cb17', 5463447585645834816, 1767225600000000);
+INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'Prêt ✓', NULL, 'cc16660314dc7b548587bc098ba23eab363b0ad04bf7821d6a653b7499155194', 1952788413147351214, 1767225600000000);
+INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'waiting', NULL, 'f492fb672f6ab1c9193edbf8ade69869dace08e68f0beacd688a50c607db2a9e', 4998156979647337862, 1767225600000000);
+INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'deferred', NULL, '2075d7a5832b71a1ec9c36dcf1b1d4e3a0d985abc0dbaeddd99debe0a13ad027', 3189980178933403876, 1767225600000000);
+INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'running', NULL, 'e7af217194af06668a3225874fcdff77fd1968578998868d238f922689758db7', 2423167804656058983, 1767225600000000);
+INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'done', NULL, '9c45030bb7f96d0d1de66c9439c37a74e18d7008ae15782c21853832c89df361', 6074848124177484367, 1767225600000000);
+INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'erased', NULL, '2303bdab7125b739f7ca600d85d5770d8ebcd6716abe5c5895159a7db63ffe4e', 7496147806008178492, 1767225600000000);
+INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'alkax', 'dead', NULL, '9a220936c5c45c73be2f712be1cf9a5521cb89ff8f921e0433d820bab424aace', 6742979432862258974, 1767225600000000);
+INSERT INTO public.hookonce_receipts VALUES ('default', 'held', 'alkax', 'paused', NULL, 'e15649b977c625020fe0a21399bc291bbce752556ade570329a4038c4dc42636', 5626347325283169611, 1767225600000000);
+INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'lemon-squeezy', '4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a', '4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a~257e068f514ded1c16aeadb9880ddfc6', '4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a', 7611247902610671846, 1767225600000000);
+INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'github', 'binary', NULL, 'e9489f37fb3051e9efa1dc916004d7274e7b63975e3209708947267f2393a9be', 1278042484252886497, 1767225600000000);
+INSERT INTO public.hookonce_receipts VALUES ('default', 'live', 'algebraix', 'third', NULL, 'ab96f1fea467880dc3d4d5e27017aa047ab432007882ea27520737e9a689cb17', 8340746176922172259, 1767225600000000);
 ALTER TABLE ONLY public.hookonce_receipts
     ADD CONSTRAINT hookonce_receipts_pkey PRIMARY KEY (scope, environment, source, id);
