@@ -15,7 +15,7 @@ import hookonce
 from measure import by_turns, report
 from payloads import HEADERS, Payload, payloads
 
-ROUNDS = 7
+ROUNDS = 15
 SAMPLE_SECONDS = 0.04
 
 SECRET = "whsec_" + base64.b64encode(b"a key that only benchmarks use").decode()

@@ -12,6 +12,7 @@ from results import Result, markdown
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 # Those with a peer. `growth` compares hookonce with itself.
 CHARTED = ("judge", "sqlite", "queues", "web", "ledger")
+TICKS = (0.5, 1, 2, 5, 10, 20, 50, 100)
 
 
 def write(suite: str, results: Sequence[Result]) -> None:
@@ -38,7 +39,7 @@ def draw(bars: Sequence[tuple[str, float, float]]) -> None:
         axes.plot(target, place, "|", color="black", markersize=11)
         axes.annotate(f"{ratio:.2f}", (1.01, place), xycoords=("axes fraction", "data"), va="center", size=8)
     axes.set_xscale("log")
-    axes.set_xticks([0.5, 1, 2, 5, 10, 20], ["0.5", "1", "2", "5", "10", "20"])
+    axes.set_xticks(TICKS, [f"{tick:g}" for tick in TICKS])
     axes.minorticks_off()
     axes.set_yticks(range(len(bars)), [work.replace("`", "") for work, _, _ in bars], size=8)
     axes.set_ylim(len(bars) - 0.4, -0.6)

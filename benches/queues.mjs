@@ -38,8 +38,8 @@ await withPostgresql(async (url) => {
     5,
   );
   const work = "Accept on PostgreSQL, 32 at once";
-  report(work, "events/s", "higher", { hookonce, "one INSERT a request": byHand }, 2);
-  report(work, "events/s", "higher", { hookonce, ...queues }, 4);
+  report(`${work}, against SQL`, "events/s", "higher", { hookonce, "one INSERT a request": byHand }, 2);
+  report(`${work}, against queues`, "events/s", "higher", { hookonce, ...queues }, 4);
   await Promise.all([inbox.close(), pool.end(), boss.stop(), graphile.release()]);
 });
 

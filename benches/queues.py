@@ -52,9 +52,9 @@ def accepting(url: str) -> None:
             },
             5,
         )
-    for peer, target in [("one INSERT a request", 2.0), ("Procrastinate defer", 4.0)]:
+    for kind, peer, target in [("SQL", "one INSERT a request", 2.0), ("queues", "Procrastinate defer", 4.0)]:
         pair = {name: samples[name] for name in ("hookonce", peer)}
-        report("Accept on PostgreSQL, 32 at once", "events/s", "higher", pair, target)
+        report(f"Accept on PostgreSQL, 32 at once, against {kind}", "events/s", "higher", pair, target)
 
 
 def working(fill_and_work: Callable[[str], float]) -> float:
