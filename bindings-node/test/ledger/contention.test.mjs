@@ -153,11 +153,11 @@ testEach("settings are raised for the transaction, and then restored", KEPT, asy
   assert.deepEqual(await rig.database.effects(), seen);
 });
 
-testEach("a new event takes no more round trips than by hand", { drivers: ["pg"] }, async (rig) => {
+testEach("a new event takes a round trip fewer than by hand", { drivers: ["pg"] }, async (rig) => {
   const ledger = rig.ledger();
   await ledger.receive(strict, ...request("first"), rig.apply);
   let trips = 0;
   rig.db.once("acquire", (client) => client.connection.on("readyForQuery", () => trips++));
   await ledger.receive(strict, ...request("a"), rig.apply);
-  assert.equal(trips, ["BEGIN", "the receipt", "the action", "COMMIT"].length);
+  assert.equal(trips, ["BEGIN and the receipt", "the action", "COMMIT"].length);
 });
