@@ -146,8 +146,12 @@ impl Identity {
     /// Where a type has parts, `issues` and `issues.opened` match each other: a filter that names more or fewer
     /// parts than a delivery has must not drop it.
     pub fn is_of_type(&self, name: &str, wanted: &str) -> bool {
-        let extends = |long: &str, short| long.strip_prefix(short).is_some_and(|rest| rest.starts_with('.'));
-        name == wanted || (self.has_type_parts() && (extends(name, wanted) || extends(wanted, name)))
+        self.covers(wanted, name) || self.covers(name, wanted)
+    }
+
+    pub fn covers(&self, wanted: &str, name: &str) -> bool {
+        let rest = name.strip_prefix(wanted);
+        rest.is_some_and(|rest| rest.is_empty() || (rest.starts_with('.') && self.has_type_parts()))
     }
 
     pub fn has_type_parts(&self) -> bool {

@@ -61,7 +61,8 @@ impl Routes {
 impl Route {
     /// The type for a store that matches routes by itself: `issues.*` is `issues` with any further parts.
     pub fn pattern(&self) -> Option<String> {
-        Some([self.event_type.as_deref()?, if self.has_type_parts() { ".*" } else { "" }].concat())
+        let has_parts = self.profile.as_ref().is_some_and(Profile::has_type_parts);
+        Some([self.event_type.as_deref()?, if has_parts { ".*" } else { "" }].concat())
     }
 
     /// Whether its sender is known to promise the same body on every attempt.
@@ -102,11 +103,6 @@ impl Route {
     /// As in a source's `types`, `issues` takes `issues.opened` where a type has parts.
     fn takes(&self, event_type: &str) -> bool {
         let Some(wanted) = &self.event_type else { return true };
-        let rest = event_type.strip_prefix(wanted.as_str());
-        rest.is_some_and(|rest| rest.is_empty() || (rest.starts_with('.') && self.has_type_parts()))
-    }
-
-    fn has_type_parts(&self) -> bool {
-        self.profile.as_ref().is_some_and(Profile::has_type_parts)
+        self.profile.as_ref().map_or(wanted == event_type, |profile| profile.covers(wanted, event_type))
     }
 }

@@ -56,6 +56,11 @@ impl Profile {
         self.0.event.has_type_parts()
     }
 
+    /// Whether `event_type` is `wanted`, or `wanted` with further parts.
+    pub fn covers(&self, wanted: &str, event_type: &str) -> bool {
+        self.0.event.covers(wanted, event_type)
+    }
+
     /// How long after an event a copy can still come, by retry or resend; `None` if either period is unknown.
     pub fn horizon(&self) -> Option<Duration> {
         Some(self.sender().retries_for()? + self.sender().resend_horizon?)
