@@ -1,7 +1,7 @@
 """The user's code: handlers, the wrapper around them, and hooks."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -39,3 +39,11 @@ class Handlers:
     on_error: Callback | None
     on_dead: Callback | None
     numbered: list[Callback] = field(default_factory=list)
+
+
+async def awaited(result: Awaitable[object]) -> object:
+    """Also awaits what an async function forgot to, as in `return tx.execute(...)`."""
+    value = await result
+    while inspect.iscoroutine(value):
+        value = await value
+    return value

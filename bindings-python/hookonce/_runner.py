@@ -12,7 +12,7 @@ from . import _native
 from ._connections import with_fresh_connections, with_fresh_connections_async
 from ._errors import Defer, Discard
 from ._failure import describe, report
-from ._handlers import Callback, Handlers
+from ._handlers import Callback, Handlers, awaited
 from ._native import ConfigError, Job
 from ._threads import Threads
 from ._verdict import logger
@@ -175,10 +175,7 @@ class Runner:
         if job.cancelled:
             task.cancel()
         try:
-            result = await handling
-            while inspect.iscoroutine(result):  # A `return` that lacks its `await`.
-                result = await result
-            return result
+            return await awaited(handling)
         finally:
             del self._cancellable[job]
 

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from .._errors import Defer, Discard
 from .._failure import describe
+from .._handlers import awaited
 from .._native import ConfigError, Event, Run
 from .._verdict import logger
 from .database import Database
@@ -171,11 +172,9 @@ class Call:
 
 
 async def settled(result: Any) -> Any:
-    """Also awaits what an async function forgot to, as in `return tx.execute(...)`."""
     if not inspect.isawaitable(result):
         return result
-    while inspect.iscoroutine(result := await result):
-        pass
+    await awaited(result)
     return None
 
 
