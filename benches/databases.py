@@ -2,13 +2,11 @@
 
 import os
 import tempfile
-import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 
-import psycopg
+from tests.servers import scratch_database
 
 
 @contextmanager
@@ -18,12 +16,5 @@ def sqlite() -> Iterator[str]:
         yield str(Path(folder) / "bench.db")
 
 
-@contextmanager
-def postgresql() -> Iterator[str]:
-    server, name = os.environ["HOOKONCE_BENCH_POSTGRES"], f"bench_{uuid.uuid4().hex}"
-    with psycopg.connect(server, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        try:
-            yield urlsplit(server)._replace(path=name).geturl()
-        finally:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+def postgresql() -> AbstractContextManager[str]:
+    return scratch_database(os.environ["HOOKONCE_BENCH_POSTGRES"])

@@ -1,5 +1,4 @@
 // The inbox on PostgreSQL beside two job queues. They are given a parsed payload, and verify nothing.
-import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Logger, makeWorkerUtils, run } from "graphile-worker";
 import pg from "pg";
@@ -50,12 +49,12 @@ await withPostgresql(async (url) => {
 async function workOff(url, unfinished, start) {
   const observer = new pg.Client(url);
   await observer.connect();
-  const [handling, began] = [new EventEmitter(), performance.now()];
-  const allHandled = once(handling, "done");
-  let handled = 0;
+  let [handled, finish] = [0, undefined];
+  const allHandled = new Promise((resolve) => (finish = resolve));
+  const began = performance.now();
   const stop = await start((count = 1) => {
     handled += count;
-    if (handled === BACKLOG) handling.emit("done");
+    if (handled === BACKLOG) finish();
   });
   await allHandled;
   while ((await observer.query(`SELECT FROM ${unfinished} LIMIT 1`)).rowCount) await sleep(10);
