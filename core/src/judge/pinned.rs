@@ -142,11 +142,12 @@ impl Source {
         let id = header.and_then(|header| header.kid);
         Ok(match (origin, url) {
             (KeyOrigin::Function, url) => {
+                let is_address = url.is_some();
                 // The function may put it in an address.
                 let id = url.or(id.filter(|id| id.len() <= MAX_NAME && is_made_of(id, b"-_=:.")));
                 let id =
                     id.ok_or_else(|| Reason::UntrustedKey.because("the request names no plain key id"))?;
-                Some(Need::Function { id })
+                Some(Need::Function { id, is_address })
             }
             (_, Some(url)) => Some(Need::Key { url }),
             (_, None) => keys

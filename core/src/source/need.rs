@@ -11,8 +11,8 @@ pub enum Need {
     KeySet { url: String, id: Option<String> },
     /// The key at the address that the request names.
     Key { url: String },
-    /// The key that the user's function gives for this id.
-    Function { id: String },
+    /// The key that the user's function gives for this id. An address is no key's own id.
+    Function { id: String, is_address: bool },
     /// A GET of this address, which an authentic handshake asks for.
     Visit { url: String },
 }

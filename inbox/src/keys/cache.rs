@@ -48,8 +48,7 @@ impl Cache {
         let (name, id, chosen_at) = match need {
             Need::KeySet { url, id } => (url, id.as_deref(), None),
             Need::Key { url } => (url, None, url.split('/').nth(2)),
-            // The function may be asked for an address, which is no key's own id.
-            Need::Function { id } => (id, (!id.starts_with("https://")).then_some(&**id), Some("")),
+            Need::Function { id, is_address } => (id, (!is_address).then_some(&**id), Some("")),
             Need::Visit { url } => (url, None, None),
         };
         let key = (matches!(need, Need::Visit { .. }), name.clone());
@@ -195,7 +194,8 @@ mod tests {
 
     #[test]
     fn a_withdrawn_key_stops_working_at_its_renewal() {
-        let (mut cache, start, need) = (Cache::default(), Instant::now(), Need::Function { id: "a".into() });
+        let (mut cache, start, need) =
+            (Cache::default(), Instant::now(), Need::Function { id: "a".into(), is_address: false });
         ask(&mut cache, &need, start, &Ok(keys()));
         ask(&mut cache, &need, start + FRESH_FOR, &Ok(Arc::default()));
         assert_eq!(ask(&mut cache, &need, start + FRESH_FOR, &Ok(keys())), ("known", false));

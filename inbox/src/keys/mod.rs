@@ -90,7 +90,7 @@ impl Fetch {
     /// The key id for which this caller has to call the user's function, and then [`Self::answer`].
     pub fn key_id(&self) -> Option<&str> {
         match &self.need {
-            Need::Function { id } if self.is_first => Some(id),
+            Need::Function { id, .. } if self.is_first => Some(id),
             _ => None,
         }
     }
