@@ -1,13 +1,13 @@
 //! The part of an inbox that belongs to one process: connections, threads and what waits for them.
 
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::intake::Intake;
 use crate::local_workers::LocalWorkers;
 use crate::options::Settings;
 use crate::store::Store;
+use crate::worker::overruns::Overrunning;
 
 pub(crate) struct Engine {
     pub process: u32,
@@ -15,8 +15,7 @@ pub(crate) struct Engine {
     pub store: Arc<dyn Store>,
     pub intake: Arc<Intake>,
     pub workers: Arc<LocalWorkers>,
-    /// The events whose handler was cancelled and still runs, in any of the workers.
-    pub overrunning: Arc<Mutex<HashSet<i64>>>,
+    pub overrunning: Overrunning,
 }
 
 impl Engine {
@@ -25,7 +24,7 @@ impl Engine {
         let workers = Arc::<LocalWorkers>::default();
         let intake = Arc::new(Intake::new(store.clone(), workers.clone(), settings.keep_receipts));
         let (process, settings) = (std::process::id(), settings.clone());
-        Arc::new(Self { process, settings, store, intake, workers, overrunning: Arc::default() })
+        Arc::new(Self { process, settings, store, intake, workers, overrunning: Overrunning::default() })
     }
 
     /// For a call to the store that starts now, and that no sender is waiting for.

@@ -10,7 +10,7 @@ mod fairness;
 mod job_table;
 pub(crate) mod messages;
 mod order;
-mod overruns;
+pub(crate) mod overruns;
 mod policy;
 mod prefetch;
 mod presence;

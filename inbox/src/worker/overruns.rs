@@ -8,7 +8,14 @@ use super::fairness::NodeId;
 use crate::sync::lock;
 
 /// The events that have such a handler in any worker of an engine.
-pub(super) type Overrunning = Arc<Mutex<HashSet<i64>>>;
+#[derive(Clone, Default)]
+pub(crate) struct Overrunning(Arc<Mutex<HashSet<i64>>>);
+
+impl Overrunning {
+    pub fn seqs(&self) -> Vec<i64> {
+        lock(&self.0).iter().copied().collect()
+    }
+}
 
 /// The bounds are multiples of the worker's concurrency, or of this if that is less.
 const LEAST_UNIT: usize = 8;
@@ -18,7 +25,7 @@ const SOURCE_UNITS: usize = 8;
 const ALL_UNITS: usize = 16;
 
 pub(super) struct Overruns {
-    in_process: Overrunning,
+    pub in_process: Overrunning,
     /// By job: the event, its backlog, and the tenant and source that it counts against.
     own: HashMap<u64, (i64, NodeId, [NodeId; 2])>,
     unit: usize,
@@ -30,23 +37,19 @@ impl Overruns {
     }
 
     pub fn add(&mut self, job: u64, seq: i64, backlog: NodeId, owners: [NodeId; 2]) {
-        lock(&self.in_process).insert(seq);
+        lock(&self.in_process.0).insert(seq);
         self.own.insert(job, (seq, backlog, owners));
     }
 
     /// Gives the job's backlog, if it was one of these.
     pub fn remove(&mut self, job: u64) -> Option<NodeId> {
         let (seq, backlog, _) = self.own.remove(&job)?;
-        lock(&self.in_process).remove(&seq);
+        lock(&self.in_process.0).remove(&seq);
         Some(backlog)
     }
 
     pub fn clear(&mut self) {
         Vec::from_iter(self.own.keys().copied()).into_iter().for_each(|job| _ = self.remove(job));
-    }
-
-    pub fn seqs(&self) -> Vec<i64> {
-        lock(&self.in_process).iter().copied().collect()
     }
 
     /// Whether a tenant, and its source, have reached their bounds.
@@ -56,6 +59,6 @@ impl Overruns {
     }
 
     pub fn stop_all(&self) -> bool {
-        lock(&self.in_process).len() >= ALL_UNITS * self.unit
+        lock(&self.in_process.0).len() >= ALL_UNITS * self.unit
     }
 }

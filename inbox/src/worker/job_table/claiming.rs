@@ -52,7 +52,7 @@ impl JobTable {
         let skips = Skips {
             lost: self.isolated.is_some(),
             large: self.prefetched.is_slow(now),
-            seqs: self.overruns.seqs(),
+            seqs: self.overruns.in_process.seqs(),
         };
         let bytes = (MOST_PREFETCHED_BYTES - bytes).div_ceil(quotas.len() as u64);
         Some((Claim { token: token(), quotas, starting, bytes, skips }, backlogs))
@@ -68,7 +68,7 @@ impl JobTable {
     ) {
         self.scheduler.claimed(claim, backlogs, result, now);
         // Another worker of this process may have had to cancel one of them meanwhile.
-        let overrunning = self.overruns.seqs();
+        let overrunning = self.overruns.in_process.seqs();
         let mut taken = Vec::with_capacity(result.claimed.len());
         let mut runners = HashMap::new();
         for row in &result.claimed {

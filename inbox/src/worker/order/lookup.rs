@@ -10,7 +10,6 @@ use crate::engine::Engine;
 use crate::error::Cause;
 use crate::handler::route::Routes;
 use crate::store::{Exchange, Handover, Lease, Result, Sibling, Stage, Subject, SubjectKey};
-use crate::sync::lock;
 
 /// The subjects that one search for stranded events looks at.
 const SEARCHED_AT_ONCE: usize = 200;
@@ -31,7 +30,7 @@ impl Lookup<'_> {
         claimed.sort_unstable_by_key(|(lease, subject)| (subject.key, lease.token));
         let subjects = Vec::from_iter(claimed.chunk_by(|one, other| one.1.key == other.1.key));
         let keys = Vec::from_iter(subjects.iter().map(|events| events[0].1.key));
-        let overrunning = self.overrunning();
+        let overrunning = self.engine.overrunning.seqs();
         let mut steps = HashMap::with_capacity(claimed.len());
         for (events, siblings) in subjects.into_iter().zip(self.siblings(&keys)?) {
             for events in events.chunk_by(|one, other| one.0.token == other.0.token) {
@@ -54,7 +53,7 @@ impl Lookup<'_> {
         *after = subjects.get(SEARCHED_AT_ONCE - 1).map(|last| last.key);
         subjects.retain(|subject| self.routes.serves(&subject.source, &subject.environment));
         let keys = Vec::from_iter(subjects.iter().map(|subject| subject.key));
-        let (overrunning, mut handovers) = (self.overrunning(), Vec::new());
+        let (overrunning, mut handovers) = (self.engine.overrunning.seqs(), Vec::new());
         for (subject, siblings) in subjects.iter().zip(self.siblings(&keys)?) {
             self.with_story(subject, &siblings, None, &overrunning, |story| {
                 let stranded = story.first().filter(|first| first.stage == Stage::Blocked);
@@ -104,9 +103,5 @@ impl Lookup<'_> {
         };
         ask(&Story::new(siblings, token, overrunning, route, &read_bodies));
         failure.into_inner().filter(|error| error.cause != Cause::Refused).map_or(Ok(()), Err)
-    }
-
-    fn overrunning(&self) -> Vec<i64> {
-        lock(&self.engine.overrunning).iter().copied().collect()
     }
 }
