@@ -72,6 +72,9 @@ pub(crate) trait Store: Send + Sync {
     /// Records, by the source's name, whether its types have parts.
     fn set_type_parts(&self, sources: &[(&str, bool)], deadline: Instant) -> Result<()>;
 
+    /// The time that leases go by.
+    fn clock(&self, deadline: Instant) -> Result<Micros>;
+
     /// All that a worker has to write and to ask, in one commit.
     fn exchange(&self, exchange: &Exchange, deadline: Instant) -> Result<ExchangeResult>;
 

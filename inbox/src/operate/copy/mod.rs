@@ -17,7 +17,7 @@ use crate::engine::Engine;
 use crate::error::Cause;
 use crate::store::transfer::tables::{HOLDS, OTHERS};
 use crate::store::transfer::{Step, Value, hash};
-use crate::store::{Exchange, FORMAT, Location, Selection, Stage, Store};
+use crate::store::{FORMAT, Location, Selection, Stage, Store};
 use crate::store_clock::StoreClock;
 use crate::{Error, Filter, Inbox, StoreError, store};
 
@@ -166,11 +166,8 @@ impl Route<'_> {
                 count => progress(CopyProgress::Handlers(count as u64)),
             }
             thread::sleep(LOOK_INTERVAL);
-            let (look, asked_at) =
-                (Exchange { wake: true, lapsed_by: Some(0), ..Exchange::default() }, Instant::now());
-            if let Some(time) = own.store.exchange(&look, deadline())?.clock {
-                store_clock.read(time, asked_at, Instant::now());
-            }
+            let asked_at = Instant::now();
+            store_clock.read(own.store.clock(deadline())?, asked_at, Instant::now());
         }
     }
 

@@ -96,6 +96,10 @@ impl Store for Postgres {
         work::set_type_parts(&self.pool, sources, deadline)
     }
 
+    fn clock(&self, deadline: Instant) -> Result<Micros> {
+        work::clock(&self.pool, deadline)
+    }
+
     fn exchange(&self, exchange: &Exchange, deadline: Instant) -> Result<ExchangeResult> {
         let result = work::exchange(&self.pool, exchange, deadline)?;
         self.notifier.announce(

@@ -10,6 +10,7 @@ use tokio_postgres::Row;
 use super::pool::Pool;
 use super::statement::{Statement, column, json, unsigned};
 use super::{claim, counters, history, subjects};
+use crate::clock::Micros;
 use crate::store::{
     BEHIND_ALL, Exchange, ExchangeResult, LEASE_LOST, LOST_OUTCOME, Lease, LongestRun, MOST_ATTEMPTS_KEPT,
     Payload, Result, Stage, WAKE_LIMIT, is_added, sql, stored_turn,
@@ -84,6 +85,10 @@ pub(super) fn exchange(pool: &Pool, exchange: &Exchange, deadline: Instant) -> R
             .collect::<Result<_>>()?,
         scanned: scanned.iter().map(claim::scanned).collect::<Result<_>>()?,
     })
+}
+
+pub(super) fn clock(pool: &Pool, deadline: Instant) -> Result<Micros> {
+    column(&pool.run(&[Statement::new("SELECT hookonce.clock()")], deadline)?[0][0], 0)
 }
 
 pub(super) fn payloads(pool: &Pool, seqs: &[i64], whole: bool, deadline: Instant) -> Result<Vec<Payload>> {

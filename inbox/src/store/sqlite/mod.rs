@@ -36,7 +36,7 @@ use super::{
     Presence, QuarantineLimit, QuarantineRow, Queue, RecordedHandlers, Result, Row, Selection, Sibling,
     SignatureRow, Store, Subject, SubjectKey, Tally, Total,
 };
-use crate::clock::Micros;
+use crate::clock::{self, Micros};
 
 /// How often an idle worker looks for another process's commit. A look reads shared memory, not the disk.
 const WATCH_INTERVAL: Duration = Duration::from_millis(30);
@@ -94,6 +94,10 @@ impl Store for Sqlite {
 
     fn set_type_parts(&self, sources: &[(&str, bool)], deadline: Instant) -> Result<()> {
         self.writer.write(deadline, |db| work::set_type_parts(db, sources))
+    }
+
+    fn clock(&self, _: Instant) -> Result<Micros> {
+        Ok(clock::now())
     }
 
     fn exchange(&self, exchange: &Exchange, deadline: Instant) -> Result<ExchangeResult> {
