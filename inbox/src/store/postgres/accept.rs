@@ -151,7 +151,8 @@ fn with_rows<'a>(
     let bodies = || each().map(|row| &row.event.body[..]);
     let large = (1..).zip(bodies()).filter(|(_, body)| is_large(body));
     let large_bodies = large.map(|(place, bytes)| LargeBody { place, bytes }).collect();
-    Statement { large_bodies, ..Statement::new(sql) }
+    let bytes = bodies().filter(|body| !is_large(body)).map(<[u8]>::len).sum();
+    Statement { bytes, large_bodies, ..Statement::new(sql) }
         .with_all(each().map(|row| &*row.event.source))
         .with_all(each().map(|row| &*row.event.environment))
         .with_all(each().map(|row| &*row.event.id))

@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
-use futures_util::future::{join_all, join3};
+use futures_util::future::{join, join_all};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
@@ -86,15 +86,9 @@ impl Connection {
              SET LOCAL idle_in_transaction_session_timeout = {limit}; {SETTINGS}"
         );
         let begin = async { client.batch_execute(&begin).await.map_err(|e| dead(failure::of_statement(&e))) };
-        let large_bodies = || statements.iter().flat_map(|statement| &statement.large_bodies);
-        let begun_by = if self.used_at.elapsed() > TRUSTED_FOR {
+        let begin = if self.used_at.elapsed() > TRUSTED_FOR {
             // A firewall may have dropped it without a word, and then only waiting can tell.
-            Some(Instant::now() + (left / 3).min(TRUSTED_FOR))
-        } else {
-            large_bodies().next().map(|_| deadline)
-        };
-        let begin = if let Some(until) = begun_by {
-            within(runtime, until, begin).map_err(dead)??;
+            within(runtime, Instant::now() + (left / 3).min(TRUSTED_FOR), begin).map_err(dead)??;
             None
         } else {
             Some(begin)
@@ -110,10 +104,11 @@ impl Connection {
             let values = statement.values.iter().map(|(value, kind)| (&**value, kind.clone()));
             client.query_typed_raw(statement.sql, values).await?.try_collect::<Vec<_>>().await
         }));
-        let (sent, (begun, answers, committed)) = within(runtime, deadline, async {
-            let sent = pieces::send(client, large_bodies()).await;
-            (sent, join3(begun, answers, client.batch_execute("COMMIT")).await)
-        })?;
+        let rest = async {
+            let sent = pieces::send(client, statements.iter().flat_map(|one| &one.large_bodies)).await;
+            (sent, join(answers, client.batch_execute("COMMIT")).await)
+        };
+        let (begun, (sent, (answers, committed))) = within(runtime, deadline, join(begun, rest))?;
         self.used_at = Instant::now();
         self.is_bloated |= statements.iter().any(|statement| statement.bytes > MOST_BUFFERED);
         begun?;
