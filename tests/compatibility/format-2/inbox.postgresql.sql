@@ -141,6 +141,15 @@ CREATE FUNCTION hookonce.clock() RETURNS bigint
     AS $$
     SELECT (extract(epoch FROM statement_timestamp()) * 1000000)::bigint
 $$;
+CREATE FUNCTION hookonce.crowd_member(key bytea, own_type text, crowd bigint) RETURNS bigint
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    RETURN (
+        SELECT seq FROM hookonce.siblings
+        WHERE subject_key = key AND is_unfinished AND lane IN (0, 7) AND type = own_type OFFSET crowd - 1 LIMIT 1
+    );
+END $$;
 CREATE FUNCTION hookonce.end_claims(at bigint, seqs bigint[], tokens bigint[], stages integer[], delays bigint[], refunds boolean[], deferrals boolean[], errors text[], awaited bytea[]) RETURNS TABLE(held_seq bigint, held_token bigint)
     LANGUAGE plpgsql
     AS $$
@@ -319,24 +328,25 @@ BEGIN
             INSERT INTO hookonce.events
                 (seq, source, environment, id, type, received_at, digest, sender_attempt, headers, context, body,
                  window_key, fingerprint, subject, version, early_key, size, copy)
-            SELECT n.*, length(body), ''
-            FROM unnest(seqs, sources, environments, ids, types, times, digests, sender_attempts, header_lists,
-                        contexts, bodies, window_keys, fingerprints, subjects, versions, early_keys)
-                AS n (seq, source, environment, id, type, received_at, digest, attempt, headers, context, body, key,
-                      fingerprint, subject, version, early_key)
-            WHERE seq NOT IN (SELECT unnest(settled))
-            -- In one order everywhere, or two batches could each wait for a row of the other's.
-            ORDER BY coalesce(key, id) COLLATE "C", source COLLATE "C", environment COLLATE "C", seq
+            SELECT seqs[n], sources[n], environments[n], ids[n], types[n], times[n], digests[n], sender_attempts[n],
+                header_lists[n], contexts[n], bodies[n], window_keys[n], fingerprints[n], subjects[n], versions[n],
+                early_keys[n], length(bodies[n]), ''
+            FROM (
+                SELECT n FROM generate_series(1, cardinality(ids)) AS n WHERE seqs[n] NOT IN (SELECT unnest(settled))
+                -- In one order everywhere, or two batches could each wait for a row of the other's.
+                ORDER BY coalesce(window_keys[n], ids[n]) COLLATE "C", sources[n] COLLATE "C", environments[n] COLLATE "C", n
+            ) AS places
             ON CONFLICT DO NOTHING
-            RETURNING seq, received_at, size, source, environment, type, early_key
+            -- The row's place, by a binary search.
+            RETURNING seq, width_bucket(seq, seqs) AS n, size
         ), queued AS (
             INSERT INTO hookonce.states
                 (seq, received_at, size, source, environment, type, early_key, subject_key, position, stage)
-            SELECT added.*, key, own_position, CASE WHEN key IS NOT NULL AND early_key IS NULL AND hookonce.can_follow((
-                SELECT seq FROM hookonce.siblings
-                WHERE subject_key = key AND is_unfinished AND lane IN (0, 7) AND type = added.type OFFSET crowd - 1 LIMIT 1
-            ), key, type) THEN 7 ELSE 0 END
-            FROM added JOIN unnest(seqs, subject_keys, positions) AS n (seq, key, own_position) USING (seq) ORDER BY seq
+            SELECT seq, times[n], size, sources[n], environments[n], types[n], early_keys[n], subject_keys[n], positions[n],
+                CASE WHEN subject_keys[n] IS NOT NULL AND early_keys[n] IS NULL
+                    AND hookonce.can_follow(hookonce.crowd_member(subject_keys[n], types[n], crowd), subject_keys[n], types[n])
+                THEN 7 ELSE 0 END
+            FROM added ORDER BY seq
         )
         SELECT settled || array_agg(seq) INTO settled FROM added;
         EXIT WHEN cardinality(settled) = cardinality(ids);
@@ -1125,16 +1135,16 @@ CREATE TABLE hookonce.workers (
     id bigint NOT NULL,
     name text NOT NULL
 );
-INSERT INTO hookonce.activity VALUES (1798613760000000, 'alkax', 'conflict', 1);
-INSERT INTO hookonce.activity VALUES (1798613760000000, 'alkax', 'accepted', 8);
-INSERT INTO hookonce.activity VALUES (1798613760000000, 'lemon-squeezy', 'accepted', 1);
-INSERT INTO hookonce.activity VALUES (1798613760000000, 'github', 'accepted', 1);
-INSERT INTO hookonce.activity VALUES (1798613760000000, 'algebraix', 'accepted', 1);
-INSERT INTO hookonce.activity VALUES (1798613760000000, 'alkax', 'rejected', 2);
-INSERT INTO hookonce.attempts VALUES (2, 1, 1767225600999666, 334, 1, 'vm:16644', 'failed', 'RuntimeError
+INSERT INTO hookonce.activity VALUES (1798624620000000, 'alkax', 'conflict', 1);
+INSERT INTO hookonce.activity VALUES (1798624620000000, 'alkax', 'accepted', 8);
+INSERT INTO hookonce.activity VALUES (1798624620000000, 'lemon-squeezy', 'accepted', 1);
+INSERT INTO hookonce.activity VALUES (1798624620000000, 'github', 'accepted', 1);
+INSERT INTO hookonce.activity VALUES (1798624620000000, 'algebraix', 'accepted', 1);
+INSERT INTO hookonce.activity VALUES (1798624620000000, 'alkax', 'rejected', 2);
+INSERT INTO hookonce.attempts VALUES (2, 1, 1767225600999763, 237, 1, 'vm:12723', 'failed', 'RuntimeError
   at handle (make_fixtures.py:25)', NULL);
-INSERT INTO hookonce.attempts VALUES (3, 1, 1767225600999848, 152, 1, 'vm:16644', 'deferred', NULL, NULL);
-INSERT INTO hookonce.attempts VALUES (7, 1, 1767225600999819, 181, 1, 'vm:16644', 'discarded', NULL, 'no such order');
+INSERT INTO hookonce.attempts VALUES (3, 1, 1767225600999879, 121, 1, 'vm:12723', 'deferred', NULL, NULL);
+INSERT INTO hookonce.attempts VALUES (7, 1, 1767225600999898, 102, 1, 'vm:12723', 'discarded', NULL, 'no such order');
 INSERT INTO hookonce.counts VALUES (1, 0, 'alkax', 'live', 'ready');
 INSERT INTO hookonce.counts VALUES (1, 6, 'alkax', 'live', 'conflict');
 INSERT INTO hookonce.counts VALUES (1, 6, 'alkax', 'live', '');
@@ -1157,21 +1167,21 @@ INSERT INTO hookonce.events VALUES (7, 1767225600000000, 67, NULL, 'alkax', 'liv
 INSERT INTO hookonce.events VALUES (9, 1767225600000000, 75, NULL, 'alkax', 'live', 'done', 'conflict', '\x1281d05bc9c5e2c8022a0edaa266e6b8b8ed7e482f838b5bd176446c2c45d44f', '\x1281d05bc9c5e2c8022a0edaa266e6b8b8ed7e482f838b5bd176446c2c45d44f', NULL, '[]', '{}', '\x7b226576656e744964223a2022646f6e65222c202274797065223a2022636f6e666c696374222c20226d657461223a207b226576656e745f6e616d65223a2022636f6e666c696374227d7d', NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.events VALUES (10, 1767225600000000, 71, NULL, 'alkax', 'live', '', '', '\x4c736b550f2ca09cc6db38fd3802026c8263f62414510df2680dccd79337ee9b', '\x4c736b550f2ca09cc6db38fd3802026c8263f62414510df2680dccd79337ee9b', NULL, '[]', '{}', '\x7b226576656e744964223a2022222c202274797065223a20226e616d656c657373222c20226d657461223a207b226576656e745f6e616d65223a20226e616d656c657373227d7d', NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.events VALUES (11, 1767225600000000, 73, NULL, 'alkax', 'held', 'paused', 'paused', '\x', '\xe15649b977c625020fe0a21399bc291bbce752556ade570329a4038c4dc42636', NULL, '[]', '{}', '\x7b226576656e744964223a2022706175736564222c202274797065223a2022706175736564222c20226d657461223a207b226576656e745f6e616d65223a2022706175736564227d7d', NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.events VALUES (12, 1767225600000000, 79, NULL, 'lemon-squeezy', 'live', '4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a~f65585c50ccc842bccd1e7e16b6d8b5e', 'windowed', '\x', '\x4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a', 'lemon-squeezy
+INSERT INTO hookonce.events VALUES (12, 1767225600000000, 79, NULL, 'lemon-squeezy', 'live', '4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a~22af38147f985d285742d4a5f691921a', 'windowed', '\x', '\x4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a', 'lemon-squeezy
 live
 4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a', '[]', '{}', '\x7b226576656e744964223a202277696e646f776564222c202274797065223a202277696e646f776564222c20226d657461223a207b226576656e745f6e616d65223a202277696e646f776564227d7d', NULL, NULL, NULL, '\x0c0ce1f3965538d4ceea0a7838536e77a0680000000000000000000000000000');
 INSERT INTO hookonce.events VALUES (13, 1767225600000000, 4, NULL, 'github', 'live', 'binary', 'binary', '\x', '\xe9489f37fb3051e9efa1dc916004d7274e7b63975e3209708947267f2393a9be', NULL, '[["x-github-event","binary"],["content-type","text/plain"]]', '{}', '\x00ff0d0a', NULL, NULL, NULL, '\xed5e5c40996ba1d8647d448cfa64fa83685ee9489f37fb3051e9efa1dc916004');
 INSERT INTO hookonce.events VALUES (14, 1767225600000000, 70, 3, 'algebraix', 'live', 'third', '', '\x', '\xab96f1fea467880dc3d4d5e27017aa047ab432007882ea27520737e9a689cb17', NULL, '[]', '{}', '\x7b226576656e744964223a20227468697264222c202274797065223a20227468697264222c20226d657461223a207b226576656e745f6e616d65223a20227468697264227d7d', NULL, NULL, NULL, '\x10abc244af5570f5a1810b7af78caf4bc70aab96f1fea467880dc3d4d5e27017');
 INSERT INTO hookonce.events VALUES (6, 1767225600000000, 73, NULL, 'alkax', 'live', 'erased', 'erased', '\x', '\x2303bdab7125b739f7ca600d85d5770d8ebcd6716abe5c5895159a7db63ffe4e', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.format VALUES (2, 1);
-INSERT INTO hookonce.handlers VALUES (1798613762588345, false, 'alkax', '', 'waiting');
-INSERT INTO hookonce.handlers VALUES (1798613762588345, false, 'alkax', '', 'deferred');
-INSERT INTO hookonce.handlers VALUES (1798613762588345, false, 'alkax', '', 'done');
-INSERT INTO hookonce.handlers VALUES (1798613762588345, false, 'alkax', '', 'erased');
-INSERT INTO hookonce.handlers VALUES (1798613762588345, false, 'alkax', '', 'dead');
-INSERT INTO hookonce.handlers VALUES (1798613763419125, false, 'alkax', '', 'running');
+INSERT INTO hookonce.handlers VALUES (1798624674297500, false, 'alkax', '', 'waiting');
+INSERT INTO hookonce.handlers VALUES (1798624674297500, false, 'alkax', '', 'deferred');
+INSERT INTO hookonce.handlers VALUES (1798624674297500, false, 'alkax', '', 'done');
+INSERT INTO hookonce.handlers VALUES (1798624674297500, false, 'alkax', '', 'erased');
+INSERT INTO hookonce.handlers VALUES (1798624674297500, false, 'alkax', '', 'dead');
+INSERT INTO hookonce.handlers VALUES (1798624674830721, false, 'alkax', '', 'running');
 INSERT INTO hookonce.holds VALUES ('alkax', 'held', NULL);
-INSERT INTO hookonce.inbox VALUES (4237908911320696832);
+INSERT INTO hookonce.inbox VALUES (2780169817962594304);
 INSERT INTO hookonce.states VALUES (1, 1767225600000000, 74, NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 'alkax', 'live', 'ready', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.states VALUES (9, 1767225600000000, 75, NULL, NULL, NULL, NULL, NULL, 0, 0, 6, 'alkax', 'live', 'conflict', 'conflict', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.states VALUES (10, 1767225600000000, 71, NULL, NULL, NULL, NULL, NULL, 0, 0, 6, 'alkax', 'live', '', 'missing_id', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
@@ -1179,23 +1189,23 @@ INSERT INTO hookonce.states VALUES (11, 1767225600000000, 73, NULL, NULL, NULL, 
 INSERT INTO hookonce.states VALUES (12, 1767225600000000, 79, NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 'lemon-squeezy', 'live', 'windowed', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.states VALUES (13, 1767225600000000, 4, NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 'github', 'live', 'binary', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.states VALUES (14, 1767225600000000, 70, NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 'algebraix', 'live', '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.states VALUES (2, 1767225600000000, 76, NULL, NULL, 1767225649413566, NULL, NULL, 1, 0, 1, 'alkax', 'live', 'waiting', 'RuntimeError
-  at handle (make_fixtures.py:25)', NULL, -5974164807104639202, NULL, 1798613762591378, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.states VALUES (3, 1767225600000000, 79, NULL, NULL, 1767225661000000, 1767225601000000, NULL, 0, 0, 1, 'alkax', 'live', 'deferred', NULL, NULL, -5974164808813174159, NULL, 1798613762620489, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.states VALUES (5, 1767225600000000, 67, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 3, 'alkax', 'live', 'done', NULL, NULL, -5974164809120490774, NULL, 1798613762645109, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.states VALUES (7, 1767225600000000, 67, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 5, 'alkax', 'live', 'dead', 'discarded: no such order', NULL, -5974164807222525793, NULL, 1798613762658056, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.states VALUES (4, 1767225600000000, 76, 3171608202612882442, 1798613764421290, NULL, NULL, NULL, 1, 0, 2, 'alkax', 'live', 'running', NULL, NULL, 3171608202612882442, NULL, 1798613763421290, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.states VALUES (6, 1767225600000000, 73, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 4, 'alkax', 'live', 'erased', NULL, NULL, -5974164808137380953, NULL, 1798613762657485, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'accepted', '', 7, 1798613762444236, NULL, 0);
-INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'conflict', '', 1, 1798613762456050, NULL, 0);
-INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'rejected', 'missing_id', 1, 1798613762462986, NULL, 1);
-INSERT INTO hookonce.totals VALUES ('alkax', 'held', 'accepted', '', 1, 1798613762469798, NULL, 0);
-INSERT INTO hookonce.totals VALUES ('lemon-squeezy', 'live', 'accepted', '', 1, 1798613762481530, NULL, 0);
-INSERT INTO hookonce.totals VALUES ('github', 'live', 'accepted', '', 1, 1798613762490491, 259200000000, 0);
-INSERT INTO hookonce.totals VALUES ('algebraix', 'live', 'accepted', '', 1, 1798613762502329, NULL, 0);
-INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'rejected', 'bad_signature', 1, 1798613762510136, NULL, 1);
-INSERT INTO hookonce.workers VALUES (1798613762587114, -1390968638, 'vm:16644');
-INSERT INTO hookonce.workers VALUES (1798613763418685, 738447579, 'vm:16693');
+INSERT INTO hookonce.states VALUES (2, 1767225600000000, 76, NULL, NULL, 1767225657442239, NULL, NULL, 1, 0, 1, 'alkax', 'live', 'waiting', 'RuntimeError
+  at handle (make_fixtures.py:25)', NULL, 3230406769480230862, NULL, 1798624674299336, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookonce.states VALUES (3, 1767225600000000, 79, NULL, NULL, 1767225661000000, 1767225601000000, NULL, 0, 0, 1, 'alkax', 'live', 'deferred', NULL, NULL, 3230406771083762800, NULL, 1798624674313833, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookonce.states VALUES (5, 1767225600000000, 67, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 3, 'alkax', 'live', 'done', NULL, NULL, 3230406768028747172, NULL, 1798624674322944, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookonce.states VALUES (7, 1767225600000000, 67, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 5, 'alkax', 'live', 'dead', 'discarded: no such order', NULL, 3230406768748097750, NULL, 1798624674327436, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookonce.states VALUES (4, 1767225600000000, 76, -6213302966847479123, 1798624675832409, NULL, NULL, NULL, 1, 0, 2, 'alkax', 'live', 'running', NULL, NULL, -6213302966847479123, NULL, 1798624674832409, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookonce.states VALUES (6, 1767225600000000, 73, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 4, 'alkax', 'live', 'erased', NULL, NULL, 3230406767942727240, NULL, 1798624674326961, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'accepted', '', 7, 1798624674212906, NULL, 0);
+INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'conflict', '', 1, 1798624674221042, NULL, 0);
+INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'rejected', 'missing_id', 1, 1798624674226030, NULL, 1);
+INSERT INTO hookonce.totals VALUES ('alkax', 'held', 'accepted', '', 1, 1798624674230777, NULL, 0);
+INSERT INTO hookonce.totals VALUES ('lemon-squeezy', 'live', 'accepted', '', 1, 1798624674236733, NULL, 0);
+INSERT INTO hookonce.totals VALUES ('github', 'live', 'accepted', '', 1, 1798624674242958, 259200000000, 0);
+INSERT INTO hookonce.totals VALUES ('algebraix', 'live', 'accepted', '', 1, 1798624674247990, NULL, 0);
+INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'rejected', 'bad_signature', 1, 1798624674251192, NULL, 1);
+INSERT INTO hookonce.workers VALUES (1798624674296868, 752137687, 'vm:12723');
+INSERT INTO hookonce.workers VALUES (1798624674830268, -1446647329, 'vm:12753');
 SELECT pg_catalog.setval('hookonce.events_seq', 14, true);
 ALTER TABLE ONLY hookonce.activity
     ADD CONSTRAINT activity_pkey PRIMARY KEY (minute, source, kind);

@@ -59,6 +59,15 @@ BEGIN
     RETURN bodies;
 END $$;
 
+-- The last of a subject's first `crowd` waiting events of this type. Stable, so that it sees none of its caller's rows.
+CREATE FUNCTION hookonce.crowd_member(key bytea, own_type text, crowd bigint) RETURNS bigint STABLE LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (
+        SELECT seq FROM hookonce.siblings
+        WHERE subject_key = key AND is_unfinished AND lane IN (0, 7) AND type = own_type OFFSET crowd - 1 LIMIT 1
+    );
+END $$;
+
 -- These two take the place of accept() and quarantine(), which a process of format 1 may still call.
 
 -- Takes one array a column. Stores the rows that are new, and returns the others by their place, from 1.
@@ -117,24 +126,25 @@ BEGIN
             INSERT INTO hookonce.events
                 (seq, source, environment, id, type, received_at, digest, sender_attempt, headers, context, body,
                  window_key, fingerprint, subject, version, early_key, size, copy)
-            SELECT n.*, length(body), ''
-            FROM unnest(seqs, sources, environments, ids, types, times, digests, sender_attempts, header_lists,
-                        contexts, bodies, window_keys, fingerprints, subjects, versions, early_keys)
-                AS n (seq, source, environment, id, type, received_at, digest, attempt, headers, context, body, key,
-                      fingerprint, subject, version, early_key)
-            WHERE seq NOT IN (SELECT unnest(settled))
-            -- In one order everywhere, or two batches could each wait for a row of the other's.
-            ORDER BY coalesce(key, id) COLLATE "C", source COLLATE "C", environment COLLATE "C", seq
+            SELECT seqs[n], sources[n], environments[n], ids[n], types[n], times[n], digests[n], sender_attempts[n],
+                header_lists[n], contexts[n], bodies[n], window_keys[n], fingerprints[n], subjects[n], versions[n],
+                early_keys[n], length(bodies[n]), ''
+            FROM (
+                SELECT n FROM generate_series(1, cardinality(ids)) AS n WHERE seqs[n] NOT IN (SELECT unnest(settled))
+                -- In one order everywhere, or two batches could each wait for a row of the other's.
+                ORDER BY coalesce(window_keys[n], ids[n]) COLLATE "C", sources[n] COLLATE "C", environments[n] COLLATE "C", n
+            ) AS places
             ON CONFLICT DO NOTHING
-            RETURNING seq, received_at, size, source, environment, type, early_key
+            -- The row's place, by a binary search.
+            RETURNING seq, width_bucket(seq, seqs) AS n, size
         ), queued AS (
             INSERT INTO hookonce.states
                 (seq, received_at, size, source, environment, type, early_key, subject_key, position, stage)
-            SELECT added.*, key, own_position, CASE WHEN key IS NOT NULL AND early_key IS NULL AND hookonce.can_follow((
-                SELECT seq FROM hookonce.siblings
-                WHERE subject_key = key AND is_unfinished AND lane IN (0, 7) AND type = added.type OFFSET crowd - 1 LIMIT 1
-            ), key, type) THEN 7 ELSE 0 END
-            FROM added JOIN unnest(seqs, subject_keys, positions) AS n (seq, key, own_position) USING (seq) ORDER BY seq
+            SELECT seq, times[n], size, sources[n], environments[n], types[n], early_keys[n], subject_keys[n], positions[n],
+                CASE WHEN subject_keys[n] IS NOT NULL AND early_keys[n] IS NULL
+                    AND hookonce.can_follow(hookonce.crowd_member(subject_keys[n], types[n], crowd), subject_keys[n], types[n])
+                THEN 7 ELSE 0 END
+            FROM added ORDER BY seq
         )
         SELECT settled || array_agg(seq) INTO settled FROM added;
         EXIT WHEN cardinality(settled) = cardinality(ids);
