@@ -67,11 +67,13 @@ impl<'a> Changing<'a> {
     /// False at the end.
     fn read(&mut self, engine: &Engine) -> store::Result<bool> {
         let Some(rows) = self.search.next_page(engine, PAGE)? else { return Ok(false) };
-        let now = clock::now();
+        let (now, own_times) = (clock::now(), self.began_at..=self.now());
         for row in rows {
             let has_body = row.context.is_some();
             match self.change {
-                Change::Replay if row.changed_at >= Some(self.began_at) => self.changed.already += 1,
+                Change::Replay if row.changed_at.is_some_and(|at| own_times.contains(&at)) => {
+                    self.changed.already += 1
+                }
                 Change::Replay | Change::Retry if !has_body => self.changed.without_body += 1,
                 Change::Retry if row.stage == Stage::Waiting && row.due_at <= Some(now) => {}
                 Change::Erase if !has_body => {}
@@ -81,10 +83,13 @@ impl<'a> Changing<'a> {
         Ok(true)
     }
 
+    /// The machine that began a replay may have a clock ahead of this one.
+    fn now(&self) -> Micros {
+        clock::now().max(self.began_at)
+    }
+
     fn next_batch(&mut self) -> ChangeBatch {
-        let (change, began_at) = (self.change, self.began_at);
-        // The machine that began a replay may have a clock ahead of this one.
-        let now = clock::now().max(began_at);
+        let (change, began_at, now) = (self.change, self.began_at, self.now());
         let mut batch = ChangeBatch { now, began_at, ..ChangeBatch::new(change, Vec::new()) };
         let mut bytes = 0;
         while batch.seqs.len() < CHANGE_BATCH

@@ -82,7 +82,8 @@ pub(crate) struct ChangeBatch {
     pub handovers: Vec<Handover>,
     /// The events' `changed_at`.
     pub now: Micros,
-    /// A replay passes over the events that have been changed since.
+    /// A replay passes over the events that were changed from then until `now`. A later time is from a clock that has
+    /// been set back since.
     pub began_at: Micros,
     /// An erasure takes the subject and the last error too, also from receipts that have lost their payload.
     pub is_personal: bool,

@@ -11,6 +11,7 @@ crate::on_every_store!(
     a_replay_finds_events_by_when_they_finished,
     a_replay_counts_the_events_whose_body_is_gone,
     an_interrupted_replay_goes_on_where_it_stopped,
+    a_replay_can_be_repeated_after_the_clock_is_set_back,
     live_events_and_their_retries_go_before_a_replay,
     what_an_operator_queues_is_no_old_backlog,
     a_change_that_could_take_everything_needs_a_filter,
@@ -108,6 +109,20 @@ fn an_interrupted_replay_goes_on_where_it_stopped(database: &Database) {
     assert_eq!(operator.replay(&last_hour()).unwrap(), expected);
     assert_eq!(finish(&inbox), all[250..]);
     assert_eq!(operator.replay(&last_hour()).unwrap().count, 300, "once it has ended, it can be repeated");
+}
+
+fn a_replay_can_be_repeated_after_the_clock_is_set_back(database: &Database) {
+    let inbox = database.open();
+    handle_all(&inbox);
+    fill(&inbox, &survey("live"), &["a", "b"]);
+    finish(&inbox);
+    inbox.replay(&everything()).unwrap();
+    finish(&inbox);
+    let table = if database.is_sqlite() { "events" } else { "hookonce.states" };
+    database.session().run(&format!("UPDATE {table} SET changed_at = changed_at + 3600000000"));
+
+    assert_eq!(inbox.replay(&everything()).unwrap(), Changed { count: 2, without_body: 0, already: 0 });
+    assert_eq!(finish(&inbox), ["a", "b"]);
 }
 
 fn live_events_and_their_retries_go_before_a_replay(database: &Database) {

@@ -76,7 +76,7 @@ fn steps(batch: &ChangeBatch) -> Vec<String> {
                 "{QUEUE}, {AFRESH}, moved_at = {BEHIND_ALL}, replays = coalesce(replays, 0) + 1, superseded_by = NULL,
                  last_error = NULL"
             ),
-            &format!("{allowed} AND (changed_at IS NULL OR changed_at < $3)"),
+            &format!("{allowed} AND (changed_at IS NULL OR changed_at NOT BETWEEN $3 AND $2)"),
         )],
         Change::Dismiss => {
             let stages = sql!(" THEN " Dismissed " ELSE " DismissedErased);

@@ -62,7 +62,7 @@ fn statements(batch: &ChangeBatch) -> (Vec<String>, &'static [&'static str]) {
             let replay = format!(
                 "UPDATE OR ROLLBACK events SET {QUEUE}, {AFRESH}, moved_at = {BEHIND_ALL},
                      replays = coalesce(replays, 0) + 1, superseded_by = NULL, last_error = NULL
-                 WHERE {allowed} AND (changed_at IS NULL OR changed_at < :began_at)"
+                 WHERE {allowed} AND (changed_at IS NULL OR changed_at NOT BETWEEN :began_at AND :now)"
             );
             (vec![replay], &[])
         }
