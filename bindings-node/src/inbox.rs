@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hookonce_core::{Source, Verdict, Verified};
+use hookonce_core::Source;
 use hookonce_inbox::{HandlerOptions, Inbox, InboxOptions, Received, Scope};
 use napi::Either;
 use napi::bindgen_prelude::External;
@@ -12,8 +12,7 @@ use crate::errors::{Result, config, inbox_error};
 use crate::event::Body;
 use crate::mailbox::{Mailbox, Ticket};
 use crate::request::{PackedHeaders, RequestOptions, with_request};
-use crate::source::{PackedVerdict, pack};
-use crate::verdict::VerdictData;
+use crate::verdict::{StoredVerdict, VerdictData, stored};
 
 /// An inbox, with the mailbox of the JavaScript thread that opened it.
 pub struct OpenInbox {
@@ -121,20 +120,11 @@ pub fn receive(
     }
 }
 
-/// The usual verdict goes packed, beside its event's body, as the event loop makes objects slowly through Node-API.
-fn posted(
-    source: &Source,
-    received: Received,
-    is_traced: bool,
-) -> Either<(PackedVerdict, Body), VerdictData> {
-    if let Verdict::Accepted(Verified { events, batched: false, secret_index }) = &received.verdict
-        && let [event] = &events[..]
-        && !is_traced
-        && received.log_line(source).is_none()
-    {
-        return Either::A((pack(event, *secret_index), Body(event.body.clone())));
+fn posted(source: &Source, received: Received, is_traced: bool) -> StoredVerdict {
+    if is_traced || received.log_line(source).is_some() {
+        return Either::B(VerdictData::traced(source, received, is_traced));
     }
-    Either::B(VerdictData::traced(source, received, is_traced))
+    stored(source, received.verdict)
 }
 
 /// The verdict for a body that an adapter stopped reading, which an inbox counts as one of its own.

@@ -13,7 +13,7 @@ use crate::event::{Body, EventData};
 use crate::failure::FailureData;
 use crate::mailbox::ErrorData;
 use crate::request::{PackedHeaders, RequestOptions, with_request};
-use crate::verdict::{LogLine, VerdictData};
+use crate::verdict::{LogLine, StoredVerdict, stored};
 
 /// A statement with its parameters, an event whose action is due, or whether to commit.
 #[napi]
@@ -29,7 +29,7 @@ pub struct ThrownData {
 #[napi(discriminant = "kind", object_from_js = false)]
 #[allow(clippy::large_enum_variant, reason = "it is converted as soon as it is made")]
 pub enum RunResult {
-    Verdict { verdict: VerdictData },
+    Verdict { verdict: StoredVerdict },
     Ran { ran: bool },
     Installed,
     Pruned { count: f64 },
@@ -148,9 +148,7 @@ pub fn run_fail(run: &External<RefCell<Run>>, thrown: ThrownData, discarded: boo
 pub fn run_finish(run: &External<RefCell<Run>>, thrown: Option<ThrownData>) -> (RunResult, Vec<LogLine>) {
     let mut run = run.borrow_mut();
     let ending = match run.finish(thrown.map(Thrown::from)) {
-        Ending::Verdict(source, verdict) => {
-            RunResult::Verdict { verdict: VerdictData::new(&source, verdict) }
-        }
+        Ending::Verdict(source, verdict) => RunResult::Verdict { verdict: stored(&source, verdict) },
         Ending::Ran(ran) => RunResult::Ran { ran },
         Ending::Installed => RunResult::Installed,
         Ending::Pruned(count) => RunResult::Pruned { count: count as f64 },

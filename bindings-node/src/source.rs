@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use hookonce_core::{DeferReason, Event, Profile, SignOptions, Source, SourceOptions, Verdict, Verified};
+use hookonce_core::{DeferReason, Profile, SignOptions, Source, SourceOptions, Verdict, Verified};
 use hookonce_inbox::keys::Keyring;
 use napi::Either;
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
 
 use crate::errors::{Result, config};
-use crate::event::{Body, EventData, details};
+use crate::event::{Body, EventData};
 use crate::request::{PackedHeaders, RequestOptions, clock, with_request};
-use crate::verdict::{ReplyData, VerdictData};
+use crate::verdict::{PackedVerdict, ReplyData, VerdictData, pack};
 
 #[napi(object, object_to_js = false)]
 pub struct SourceSettings {
@@ -67,11 +67,6 @@ pub struct FindingData {
     pub code: &'static str,
     pub advice: String,
 }
-
-/// The usual verdict, one authentic event that is no part of a batch, as one string: the id, the type, the secret's
-/// index and the details, between NULs. None of them can hold one, and an absent one is empty.
-#[napi]
-pub type PackedVerdict = String;
 
 #[napi(catch_unwind)]
 pub fn generate_secret() -> String {
@@ -132,11 +127,6 @@ pub fn judge(
         }
         verdict => Either::B(VerdictData::new(source, verdict)),
     })
-}
-
-pub fn pack(event: &Event, secret_index: Option<usize>) -> PackedVerdict {
-    let index = secret_index.map(|index| index.to_string()).unwrap_or_default();
-    [&event.id, event.event_type.as_deref().unwrap_or_default(), &index, &details(event)].join("\0")
 }
 
 /// The reply that the usual verdict leaves out, which is the same for every event of a source.

@@ -1,10 +1,20 @@
 //! Verdicts and replies as plain data.
 
-use hookonce_core::{Reply, Source, Verdict};
+use hookonce_core::{Event, Reply, Source, Verdict, Verified};
 use hookonce_inbox::{Level, Line, Received, SpanEnd};
+use napi::Either;
 use napi_derive::napi;
 
-use crate::event::{Body, EventData, batch_data, to_json};
+use crate::event::{Body, EventData, batch_data, details, to_json};
+
+/// The usual verdict, one authentic event that is no part of a batch, as one string: the id, the type, the secret's
+/// index and the details, between NULs. None of them can hold one, and an absent one is empty.
+#[napi]
+pub type PackedVerdict = String;
+
+/// The usual verdict of a store goes packed, beside its event's body.
+#[napi]
+pub type StoredVerdict = Either<(PackedVerdict, Body), VerdictData>;
 
 #[napi(object, object_from_js = false)]
 pub struct VerdictData {
@@ -38,6 +48,20 @@ pub struct LogLine {
     pub text: String,
     /// JSON.
     pub fields: Option<String>,
+}
+
+pub fn pack(event: &Event, secret_index: Option<usize>) -> PackedVerdict {
+    let index = secret_index.map(|index| index.to_string()).unwrap_or_default();
+    [&event.id, event.event_type.as_deref().unwrap_or_default(), &index, &details(event)].join("\0")
+}
+
+pub fn stored(source: &Source, verdict: Verdict) -> StoredVerdict {
+    match verdict {
+        Verdict::Accepted(Verified { mut events, batched: false, secret_index }) if events.len() == 1 => {
+            Either::A((pack(&events[0], secret_index), Body(events.remove(0).body)))
+        }
+        verdict => Either::B(VerdictData::new(source, verdict)),
+    }
 }
 
 impl VerdictData {

@@ -21,8 +21,9 @@ import {
   pickHeaders,
   Source,
   sourceHandle,
+  usualReply,
 } from "../source/source";
-import { type ReceiveVerdict, toVerdict } from "../source/verdict";
+import { type ReceiveVerdict, toVerdict, unpackVerdict } from "../source/verdict";
 import { isDatabase } from "./better-sqlite3";
 import { type AnyAction, Call } from "./call";
 import { type Database, toDatabase } from "./database";
@@ -141,6 +142,7 @@ export class Ledger<Tx = unknown> {
     const run = native.ledgerReceive(this.#handle, from, bytes, picked, settings, settings?.latest ?? false);
     const call = this.#call("receive", run, action);
     const { verdict } = (await call.transact(this.#database)) as RunResult & { kind: "Verdict" };
+    if (Array.isArray(verdict)) return unpackVerdict("accepted", ...verdict, usualReply(source));
     try {
       const caught = verdict.kind === "unavailable" ? call.caught : undefined;
       if (caught && !(caught.error instanceof Discard)) await this.#onError?.(caught.error, caught.event);

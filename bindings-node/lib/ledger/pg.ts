@@ -8,7 +8,7 @@ interface Result {
 }
 
 interface Client {
-  query(config: string | { text: string; rowMode: "array" }): Promise<Result | Result[]>;
+  query(script: string): Promise<Result | Result[]>;
   escapeLiteral(text: string): string;
   getTransactionStatus?(): string | null;
   on(name: "error", listener: () => void): unknown;
@@ -28,8 +28,8 @@ const connector: Connector<Client> = {
   dialect: "postgresql",
   placeholder: "script",
   async query(client, script) {
-    const text = unbegun.delete(client) ? `BEGIN;\n${script}` : script;
-    return [await client.query({ text, rowMode: "array" })].flat().flatMap((result) => result.rows);
+    const results = await client.query(unbegun.delete(client) ? `BEGIN;\n${script}` : script);
+    return Array.isArray(results) ? results.findLast((result) => result.rows.length > 0)?.rows : results.rows;
   },
 };
 

@@ -5,7 +5,7 @@ export type Handle<Name extends string> = { readonly [of]: Name };
 export type FormField = [string, Array<string | FileData>];
 export type ScopeData = string | Handle<"Source">;
 export type StepData = [string, Array<string>] | EventData | boolean;
-export type RunResult =   | { kind: 'Verdict'; verdict: VerdictData }
+export type RunResult =   | { kind: 'Verdict'; verdict: StoredVerdict }
   | { kind: 'Ran'; ran: boolean }
   | { kind: 'Installed' }
   | { kind: 'Pruned'; count: number }
@@ -16,6 +16,7 @@ export type Ticket = number;
 export type Item = [Ticket, ErrorData | undefined | null, unknown | undefined | null];
 export type PackedHeaders = string;
 export type PackedVerdict = string;
+export type StoredVerdict = [PackedVerdict, Buffer] | VerdictData;
 export type SignalData =   | { kind: 'Start'; job: JobData }
   | { kind: 'Cancel'; id: number }
   | { kind: 'Failed'; id: number }

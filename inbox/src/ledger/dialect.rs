@@ -89,6 +89,12 @@ impl Dialect {
                 values.iter().find(|(name, _)| *name == &piece[..end]).expect("each parameter has a value");
             match value {
                 Value::Setting(_) => statement.sql.push_str(&self.encode(*value)),
+                // Parameters go as text, and some drivers refuse text where the server expects a number.
+                Value::Number(_) if self == Self::Postgres && style != Style::Script => {
+                    statement.sql.push_str("CAST(CAST(");
+                    statement.bind(style, self.encode(*value));
+                    statement.sql.push_str(" AS text) AS bigint)");
+                }
                 _ => statement.bind(style, self.encode(*value)),
             }
             statement.sql.push_str(&piece[end..]);

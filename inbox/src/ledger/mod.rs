@@ -64,8 +64,8 @@ impl Ledger {
             is_kept: false,
         };
         let signature = admission.signature_use.map(|signature| (source.clone(), signature));
-        let receive = |verified: Verified, signature| {
-            let (events, now) = (verified.events.clone(), clock::from_seconds(request.now));
+        let receive = |mut verified: Verified, signature| {
+            let (events, now) = (verified.events.drain(..).collect(), clock::from_seconds(request.now));
             let entry = Entry { ledger: self.0.clone(), events, signature, now, is_delivery: true, latest };
             Task::Receive(source.clone(), verified, entry)
         };
@@ -119,7 +119,7 @@ impl Ledger {
             event.judged_by.clone().and_then(|judged| Some((judged.source, judged.signature_use?)));
         Ok(Entry {
             ledger: self.0.clone(),
-            events: vec![event],
+            events: [event].into(),
             signature,
             now: clock::now(),
             is_delivery: false,

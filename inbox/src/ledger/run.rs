@@ -50,6 +50,7 @@ pub enum Ending {
 pub(super) enum Task {
     /// Judging alone gave the verdict.
     Reply(Source, Verdict),
+    /// The entry holds the events meanwhile.
     Receive(Source, Verified, Entry),
     Handle(Entry),
     Once(Entry),
@@ -178,7 +179,6 @@ impl Run {
 
     fn settle(&mut self, source: Source, mut verified: Verified, recorded: Vec<Recorded>) -> Ending {
         let mut outcomes = Vec::new();
-        verified.events.clear();
         for Recorded { event, outcome, set_aside, .. } in recorded {
             self.log_skipped(&event, &outcome);
             self.set_aside.extend(set_aside);

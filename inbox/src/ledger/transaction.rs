@@ -27,7 +27,7 @@ const SAVEPOINT: &str = "SAVEPOINT hookonce";
 #[derive(Clone)]
 pub(super) struct Entry {
     pub ledger: Arc<Settings>,
-    pub events: Vec<Event>,
+    pub events: Arc<[Event]>,
     /// The signature that they came under, if it admits one event.
     pub signature: Option<(Source, Arc<SignatureUse>)>,
     pub now: Micros,
@@ -127,7 +127,7 @@ async fn record(port: &mut Port, entry: &Entry) -> Result<Vec<Recorded>, Fault> 
 
 /// In the order of their keys, or two batches that overlap would deadlock.
 async fn claim_all(port: &mut Port, entry: &Entry, mut then: Option<String>) -> Result<Vec<Recorded>, Fault> {
-    let mut events = entry.events.clone();
+    let mut events = entry.events.to_vec();
     let mut recorded = Vec::new();
     if let Some((source, signature)) = &entry.signature {
         let conflicts =

@@ -1,4 +1,4 @@
--- Parameters arrive as text. The casts are spelt out, because some drivers take `::` for a parameter.
+-- Casts are spelt out, because some drivers take `::` for a parameter.
 
 -- name: schema
 CREATE TABLE IF NOT EXISTS hookonce_receipts (
@@ -45,8 +45,7 @@ SELECT set_config('synchronous_commit', 'on', true) AS answer WHERE current_sett
 -- name: claim
 -- It does the work of make_durable too, which saves a statement.
 INSERT INTO hookonce_receipts (scope, environment, source, id, minted_id, digest, claim, received_at)
-VALUES (:scope, :environment, :source, :id, NULLIF(:minted_id, ''), :digest,
-        CAST(CAST(:claim AS text) AS bigint), CAST(CAST(:now AS text) AS bigint))
+VALUES (:scope, :environment, :source, :id, NULLIF(:minted_id, ''), :digest, :claim, :now)
 ON CONFLICT DO NOTHING
 RETURNING CASE WHEN current_setting('synchronous_commit') <> 'off' THEN 'new'
                WHEN set_config('synchronous_commit', 'on', true) = 'on' THEN 'new' END AS answer;
@@ -58,10 +57,9 @@ WHERE scope = :scope AND environment = :environment AND source = :source AND id 
 
 -- name: renew
 UPDATE hookonce_receipts
-SET minted_id = :minted_id, digest = :digest,
-    claim = CAST(CAST(:claim AS text) AS bigint), received_at = CAST(CAST(:now AS text) AS bigint)
+SET minted_id = :minted_id, digest = :digest, claim = :claim, received_at = :now
 WHERE scope = :scope AND environment = :environment AND source = :source AND id = :id
-  AND received_at <= CAST(CAST(:before AS text) AS bigint);
+  AND received_at <= :before;
 
 -- name: lock_version
 -- The update waits for the row, and gives it as its last writer left it. So no read_version is needed.
@@ -90,7 +88,7 @@ SELECT id AS answer FROM (
 WITH pruned AS (
     DELETE FROM hookonce_receipts
     WHERE scope = :scope AND environment = :environment AND source = :source AND id > :after AND id <= :id
-      AND received_at < CAST(CAST(:before AS text) AS bigint)
+      AND received_at < :before
     RETURNING 1
 )
 SELECT CAST(count(*) AS text) AS answer FROM pruned;
