@@ -22,7 +22,8 @@ export async function withPostgresql(use) {
   try {
     return await use(new URL(name + url.search, url).href);
   } finally {
-    await query(url.href, `DROP DATABASE ${name} WITH (FORCE)`);
+    // Not by force: a pool says that it has ended while its connections are still closing, and they would throw.
+    await query(url.href, `DROP DATABASE ${name}`);
   }
 }
 

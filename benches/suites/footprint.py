@@ -45,6 +45,11 @@ class Program:
         threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
         return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
+    def share_of_core(self, seconds: float) -> float:
+        before = self.processor_seconds()
+        time.sleep(seconds)
+        return (self.processor_seconds() - before) / seconds
+
 
 def measure(language: str, store: str, url: str, folder: Path) -> None:
     program, where = Program(PROGRAMS[language]), f"{language}, {store}"
@@ -67,11 +72,9 @@ def measure(language: str, store: str, url: str, folder: Path) -> None:
             f"The library, an open inbox and its worker ({where})", "MB", program.megabytes("VmRSS") - bare
         )
 
-        before = program.processor_seconds()
-        time.sleep(5)
-        report_figure(
-            f"An idle worker ({where})", "% of a core", (program.processor_seconds() - before) / 5 * 100
-        )
+        # The median leaves out the collection of garbage that Node makes once, when it falls idle.
+        idle = statistics.median(program.share_of_core(seconds=2) for _ in range(5))
+        report_figure(f"An idle worker ({where})", "% of a core", idle * 100)
 
         body = json.dumps(
             {"eventId": "large", "type": "unhandled", "data": random.randbytes(LARGE // 2).hex()}
