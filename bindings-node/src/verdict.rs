@@ -12,7 +12,7 @@ use crate::event::{Body, EventData, batch_data, details, to_json};
 #[napi]
 pub type PackedVerdict = String;
 
-/// The usual verdict of a store goes packed, beside its event's body.
+/// A store's usual verdict goes packed, beside its event's body, as the event loop makes objects slowly through Node-API.
 #[napi]
 pub type StoredVerdict = Either<(PackedVerdict, Body), VerdictData>;
 
