@@ -99,9 +99,7 @@ DECLARE
     own_lane integer;
 BEGIN
     SELECT lane INTO own_lane FROM hookonce.siblings WHERE seq = member FOR SHARE SKIP LOCKED;
-    RETURN own_lane IN (0, 7) AND EXISTS (
-        SELECT FROM hookonce.siblings WHERE subject_key = key AND is_unfinished AND lane IN (0, 2) AND type = own_type
-    );
+    RETURN own_lane IN (0, 7) AND EXISTS (SELECT FROM hookonce.in_lanes(key, own_type, '{0, 2}'));
 END $$;
 CREATE FUNCTION hookonce.claim(at bigint, lease bigint, new_token bigint, most bigint, bytes bigint, never_lost boolean, route_sources text[], route_environments text[], route_types text[], starts bigint[], most_queues integer) RETURNS TABLE(source text, environment text, id text, type text, headers text, sender_attempt bigint, body bytea, seq bigint, context text, received_at bigint, attempts integer, lost integer, deferred_for bigint)
     LANGUAGE plpgsql
@@ -145,10 +143,7 @@ CREATE FUNCTION hookonce.crowd_member(key bytea, own_type text, crowd bigint) RE
     LANGUAGE plpgsql STABLE
     AS $$
 BEGIN
-    RETURN (
-        SELECT seq FROM hookonce.siblings
-        WHERE subject_key = key AND is_unfinished AND lane IN (0, 7) AND type = own_type OFFSET crowd - 1 LIMIT 1
-    );
+    RETURN (SELECT * FROM hookonce.in_lanes(key, own_type, '{0, 7}') OFFSET crowd - 1 LIMIT 1);
 END $$;
 CREATE FUNCTION hookonce.end_claims(at bigint, seqs bigint[], tokens bigint[], stages integer[], delays bigint[], refunds boolean[], deferrals boolean[], errors text[], awaited bytea[]) RETURNS TABLE(held_seq bigint, held_token bigint)
     LANGUAGE plpgsql
@@ -280,6 +275,14 @@ BEGIN
     END IF;
     RETURN hookonce.wake_events(to_wake);
 END $$;
+CREATE FUNCTION hookonce.in_lanes(key bytea, own_type text, lanes integer[]) RETURNS SETOF bigint
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT seq FROM unnest(lanes) AS own_lane, LATERAL (
+        SELECT seq FROM hookonce.siblings
+        WHERE subject_key = key AND is_unfinished AND lane = own_lane AND type = own_type OFFSET 0
+    ) AS found
+$$;
 CREATE FUNCTION hookonce.insert_events(sources text[], environments text[], ids text[], types text[], times bigint[], digests bytea[], sender_attempts bigint[], header_lists text[], contexts text[], bodies bytea[], subjects text[], versions double precision[], subject_keys bytea[], positions bytea[], fingerprints bytea[], window_keys text[], window_starts bigint[], former_keys text[], crowd bigint, early bigint) RETURNS TABLE(known_place bigint, known_seq bigint, known_id text, known_type text, known_digest bytea, known_fingerprint bytea)
     LANGUAGE plpgsql
     AS $$
@@ -696,7 +699,7 @@ BEGIN
     LOOP
         UPDATE hookonce.states SET stage = 3, due_at = NULL, deferred_at = NULL, awaits = NULL,
             finished_at = coalesce(at, hookonce.clock()), succeeded = succeeded IS TRUE, superseded_by = later.id
-        WHERE stage * 1 IN (0, 1, 7) AND seq = ANY (later.seqs || ARRAY(
+        WHERE stage + 0 IN (0, 1, 7) AND seq = ANY (later.seqs || ARRAY(
             SELECT earlier.seq FROM unnest(later.types) AS own_type, unnest('{0, 1, 7}'::integer[]) AS own_lane, LATERAL (
                 SELECT seq FROM hookonce.siblings
                 WHERE subject_key = later.subject_key AND is_unfinished AND lane = own_lane AND type = own_type
@@ -725,12 +728,12 @@ BEGIN
             ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1
         ) AS tail
     ), woken AS (
-        (SELECT source, type, environment FROM hookonce.states WHERE woken_for = due_at
+        (SELECT source, type, environment FROM hookonce.states WHERE coalesce(woken_for = due_at, false)
          ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1)
         UNION ALL
         SELECT tail.* FROM woken q, LATERAL (
             SELECT source, type, environment FROM hookonce.states
-            WHERE woken_for = due_at AND (source, type, environment) < (q.source, q.type, q.environment)
+            WHERE coalesce(woken_for = due_at, false) AND (source, type, environment) < (q.source, q.type, q.environment)
             ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1
         ) AS tail
     ), queues AS (SELECT *, false AS retries FROM ready UNION ALL SELECT *, true FROM woken)
@@ -738,7 +741,7 @@ BEGIN
         CASE WHEN any_parts THEN (SELECT has_parts FROM hookonce.type_parts WHERE source = q.source) END,
         CASE WHEN (SELECT count(*) FROM queues) > most_with_ages THEN NULL WHEN q.retries THEN (
             SELECT received_at FROM hookonce.states
-            WHERE woken_for = due_at AND (source, type, environment) = (q.source, q.type, q.environment)
+            WHERE coalesce(woken_for = due_at, false) AND (source, type, environment) = (q.source, q.type, q.environment)
             ORDER BY moved_at, received_at LIMIT 1
         ) ELSE (
             SELECT received_at FROM hookonce.states
@@ -793,7 +796,7 @@ BEGIN
         SELECT q.ask, q.most, q.key, q.pause, head.* FROM wanted q, LATERAL (
             SELECT moved_at, received_at, seq, type, size, attempts, lost, deferred_at, subject_key, replays
             FROM hookonce.states
-            WHERE woken_for = due_at AND (source, type, environment) = (q.source, q.type, q.environment)
+            WHERE coalesce(woken_for = due_at, false) AND (source, type, environment) = (q.source, q.type, q.environment)
               AND NOT (skips_large AND size > large) AND seq <> ALL (skipped)
             ORDER BY moved_at, received_at, seq LIMIT least(q.share, q.most) FOR UPDATE SKIP LOCKED
         ) AS head WHERE q.retries
@@ -870,7 +873,7 @@ CREATE FUNCTION hookonce.wake_awaiting(keys bytea[], deferred bigint[], most big
 BEGIN
     RETURN hookonce.wake_events(ARRAY(
         (SELECT * FROM (
-            SELECT seq FROM hookonce.states WHERE awaits = ANY (keys) AND stage * 1 = 1 AND woken_for IS DISTINCT FROM due_at
+            SELECT seq FROM hookonce.states WHERE awaits = ANY (keys) AND stage + 0 = 1 AND woken_for IS DISTINCT FROM due_at
             LIMIT most FOR UPDATE SKIP LOCKED
         ) AS awaiting)
         UNION
@@ -893,9 +896,8 @@ DECLARE
     now bigint := coalesce(at, clock);
     lapsed_by bigint := least(believed, clock);
     due bigint[] := ARRAY(
-        SELECT seq FROM hookonce.states
-        WHERE due_at IS NOT NULL AND woken_for IS DISTINCT FROM due_at AND due_at + 0 <= now
-        ORDER BY due_at + 0 LIMIT most FOR UPDATE SKIP LOCKED
+        SELECT seq FROM hookonce.states WHERE nullif(due_at, woken_for) <= now
+        ORDER BY nullif(due_at, woken_for) LIMIT most FOR UPDATE SKIP LOCKED
     );
     lapsed bigint[] := ARRAY(
         SELECT seq FROM hookonce.states WHERE leased_until <= lapsed_by ORDER BY leased_until LIMIT most
@@ -929,7 +931,7 @@ BEGIN
     -- What is due and was skipped is another worker's to wake. Counting it would make this one spin.
     RETURN least(
         (SELECT due_at - now FROM hookonce.states
-         WHERE due_at IS NOT NULL AND woken_for IS DISTINCT FROM due_at AND due_at + 0 > now ORDER BY due_at + 0 LIMIT 1),
+         WHERE nullif(due_at, woken_for) > now ORDER BY nullif(due_at, woken_for) LIMIT 1),
         (SELECT leased_until - lapsed_by FROM hookonce.states WHERE leased_until > lapsed_by ORDER BY leased_until LIMIT 1)
     );
 END $$;
@@ -1135,16 +1137,16 @@ CREATE TABLE hookonce.workers (
     id bigint NOT NULL,
     name text NOT NULL
 );
-INSERT INTO hookonce.activity VALUES (1798624620000000, 'alkax', 'conflict', 1);
-INSERT INTO hookonce.activity VALUES (1798624620000000, 'alkax', 'accepted', 8);
-INSERT INTO hookonce.activity VALUES (1798624620000000, 'lemon-squeezy', 'accepted', 1);
-INSERT INTO hookonce.activity VALUES (1798624620000000, 'github', 'accepted', 1);
-INSERT INTO hookonce.activity VALUES (1798624620000000, 'algebraix', 'accepted', 1);
-INSERT INTO hookonce.activity VALUES (1798624620000000, 'alkax', 'rejected', 2);
-INSERT INTO hookonce.attempts VALUES (2, 1, 1767225600999763, 237, 1, 'vm:12723', 'failed', 'RuntimeError
+INSERT INTO hookonce.activity VALUES (1798676520000000, 'alkax', 'conflict', 1);
+INSERT INTO hookonce.activity VALUES (1798676520000000, 'alkax', 'accepted', 8);
+INSERT INTO hookonce.activity VALUES (1798676520000000, 'lemon-squeezy', 'accepted', 1);
+INSERT INTO hookonce.activity VALUES (1798676520000000, 'github', 'accepted', 1);
+INSERT INTO hookonce.activity VALUES (1798676520000000, 'algebraix', 'accepted', 1);
+INSERT INTO hookonce.activity VALUES (1798676520000000, 'alkax', 'rejected', 2);
+INSERT INTO hookonce.attempts VALUES (2, 1, 1767225600999800, 200, 1, 'vm:27029', 'failed', 'RuntimeError
   at handle (make_fixtures.py:25)', NULL);
-INSERT INTO hookonce.attempts VALUES (3, 1, 1767225600999879, 121, 1, 'vm:12723', 'deferred', NULL, NULL);
-INSERT INTO hookonce.attempts VALUES (7, 1, 1767225600999898, 102, 1, 'vm:12723', 'discarded', NULL, 'no such order');
+INSERT INTO hookonce.attempts VALUES (3, 1, 1767225600999900, 100, 1, 'vm:27029', 'deferred', NULL, NULL);
+INSERT INTO hookonce.attempts VALUES (7, 1, 1767225600999908, 92, 1, 'vm:27029', 'discarded', NULL, 'no such order');
 INSERT INTO hookonce.counts VALUES (1, 0, 'alkax', 'live', 'ready');
 INSERT INTO hookonce.counts VALUES (1, 6, 'alkax', 'live', 'conflict');
 INSERT INTO hookonce.counts VALUES (1, 6, 'alkax', 'live', '');
@@ -1167,21 +1169,21 @@ INSERT INTO hookonce.events VALUES (7, 1767225600000000, 67, NULL, 'alkax', 'liv
 INSERT INTO hookonce.events VALUES (9, 1767225600000000, 75, NULL, 'alkax', 'live', 'done', 'conflict', '\x1281d05bc9c5e2c8022a0edaa266e6b8b8ed7e482f838b5bd176446c2c45d44f', '\x1281d05bc9c5e2c8022a0edaa266e6b8b8ed7e482f838b5bd176446c2c45d44f', NULL, '[]', '{}', '\x7b226576656e744964223a2022646f6e65222c202274797065223a2022636f6e666c696374222c20226d657461223a207b226576656e745f6e616d65223a2022636f6e666c696374227d7d', NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.events VALUES (10, 1767225600000000, 71, NULL, 'alkax', 'live', '', '', '\x4c736b550f2ca09cc6db38fd3802026c8263f62414510df2680dccd79337ee9b', '\x4c736b550f2ca09cc6db38fd3802026c8263f62414510df2680dccd79337ee9b', NULL, '[]', '{}', '\x7b226576656e744964223a2022222c202274797065223a20226e616d656c657373222c20226d657461223a207b226576656e745f6e616d65223a20226e616d656c657373227d7d', NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.events VALUES (11, 1767225600000000, 73, NULL, 'alkax', 'held', 'paused', 'paused', '\x', '\xe15649b977c625020fe0a21399bc291bbce752556ade570329a4038c4dc42636', NULL, '[]', '{}', '\x7b226576656e744964223a2022706175736564222c202274797065223a2022706175736564222c20226d657461223a207b226576656e745f6e616d65223a2022706175736564227d7d', NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.events VALUES (12, 1767225600000000, 79, NULL, 'lemon-squeezy', 'live', '4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a~22af38147f985d285742d4a5f691921a', 'windowed', '\x', '\x4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a', 'lemon-squeezy
+INSERT INTO hookonce.events VALUES (12, 1767225600000000, 79, NULL, 'lemon-squeezy', 'live', '4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a~1185168e38dea4fc95b7e6c5005c065d', 'windowed', '\x', '\x4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a', 'lemon-squeezy
 live
 4bdda6e8f8ef91f386a9373635e5d29739cb8483e4edd43dee872f3f477bd37a', '[]', '{}', '\x7b226576656e744964223a202277696e646f776564222c202274797065223a202277696e646f776564222c20226d657461223a207b226576656e745f6e616d65223a202277696e646f776564227d7d', NULL, NULL, NULL, '\x0c0ce1f3965538d4ceea0a7838536e77a0680000000000000000000000000000');
 INSERT INTO hookonce.events VALUES (13, 1767225600000000, 4, NULL, 'github', 'live', 'binary', 'binary', '\x', '\xe9489f37fb3051e9efa1dc916004d7274e7b63975e3209708947267f2393a9be', NULL, '[["x-github-event","binary"],["content-type","text/plain"]]', '{}', '\x00ff0d0a', NULL, NULL, NULL, '\xed5e5c40996ba1d8647d448cfa64fa83685ee9489f37fb3051e9efa1dc916004');
 INSERT INTO hookonce.events VALUES (14, 1767225600000000, 70, 3, 'algebraix', 'live', 'third', '', '\x', '\xab96f1fea467880dc3d4d5e27017aa047ab432007882ea27520737e9a689cb17', NULL, '[]', '{}', '\x7b226576656e744964223a20227468697264222c202274797065223a20227468697264222c20226d657461223a207b226576656e745f6e616d65223a20227468697264227d7d', NULL, NULL, NULL, '\x10abc244af5570f5a1810b7af78caf4bc70aab96f1fea467880dc3d4d5e27017');
 INSERT INTO hookonce.events VALUES (6, 1767225600000000, 73, NULL, 'alkax', 'live', 'erased', 'erased', '\x', '\x2303bdab7125b739f7ca600d85d5770d8ebcd6716abe5c5895159a7db63ffe4e', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.format VALUES (2, 1);
-INSERT INTO hookonce.handlers VALUES (1798624674297500, false, 'alkax', '', 'waiting');
-INSERT INTO hookonce.handlers VALUES (1798624674297500, false, 'alkax', '', 'deferred');
-INSERT INTO hookonce.handlers VALUES (1798624674297500, false, 'alkax', '', 'done');
-INSERT INTO hookonce.handlers VALUES (1798624674297500, false, 'alkax', '', 'erased');
-INSERT INTO hookonce.handlers VALUES (1798624674297500, false, 'alkax', '', 'dead');
-INSERT INTO hookonce.handlers VALUES (1798624674830721, false, 'alkax', '', 'running');
+INSERT INTO hookonce.handlers VALUES (1798676564317976, false, 'alkax', '', 'waiting');
+INSERT INTO hookonce.handlers VALUES (1798676564317976, false, 'alkax', '', 'deferred');
+INSERT INTO hookonce.handlers VALUES (1798676564317976, false, 'alkax', '', 'done');
+INSERT INTO hookonce.handlers VALUES (1798676564317976, false, 'alkax', '', 'erased');
+INSERT INTO hookonce.handlers VALUES (1798676564317976, false, 'alkax', '', 'dead');
+INSERT INTO hookonce.handlers VALUES (1798676564740612, false, 'alkax', '', 'running');
 INSERT INTO hookonce.holds VALUES ('alkax', 'held', NULL);
-INSERT INTO hookonce.inbox VALUES (2780169817962594304);
+INSERT INTO hookonce.inbox VALUES (3997792636548191232);
 INSERT INTO hookonce.states VALUES (1, 1767225600000000, 74, NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 'alkax', 'live', 'ready', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.states VALUES (9, 1767225600000000, 75, NULL, NULL, NULL, NULL, NULL, 0, 0, 6, 'alkax', 'live', 'conflict', 'conflict', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.states VALUES (10, 1767225600000000, 71, NULL, NULL, NULL, NULL, NULL, 0, 0, 6, 'alkax', 'live', '', 'missing_id', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
@@ -1189,23 +1191,23 @@ INSERT INTO hookonce.states VALUES (11, 1767225600000000, 73, NULL, NULL, NULL, 
 INSERT INTO hookonce.states VALUES (12, 1767225600000000, 79, NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 'lemon-squeezy', 'live', 'windowed', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.states VALUES (13, 1767225600000000, 4, NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 'github', 'live', 'binary', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO hookonce.states VALUES (14, 1767225600000000, 70, NULL, NULL, NULL, NULL, NULL, 0, 0, 0, 'algebraix', 'live', '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.states VALUES (2, 1767225600000000, 76, NULL, NULL, 1767225657442239, NULL, NULL, 1, 0, 1, 'alkax', 'live', 'waiting', 'RuntimeError
-  at handle (make_fixtures.py:25)', NULL, 3230406769480230862, NULL, 1798624674299336, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.states VALUES (3, 1767225600000000, 79, NULL, NULL, 1767225661000000, 1767225601000000, NULL, 0, 0, 1, 'alkax', 'live', 'deferred', NULL, NULL, 3230406771083762800, NULL, 1798624674313833, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.states VALUES (5, 1767225600000000, 67, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 3, 'alkax', 'live', 'done', NULL, NULL, 3230406768028747172, NULL, 1798624674322944, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.states VALUES (7, 1767225600000000, 67, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 5, 'alkax', 'live', 'dead', 'discarded: no such order', NULL, 3230406768748097750, NULL, 1798624674327436, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.states VALUES (4, 1767225600000000, 76, -6213302966847479123, 1798624675832409, NULL, NULL, NULL, 1, 0, 2, 'alkax', 'live', 'running', NULL, NULL, -6213302966847479123, NULL, 1798624674832409, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.states VALUES (6, 1767225600000000, 73, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 4, 'alkax', 'live', 'erased', NULL, NULL, 3230406767942727240, NULL, 1798624674326961, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'accepted', '', 7, 1798624674212906, NULL, 0);
-INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'conflict', '', 1, 1798624674221042, NULL, 0);
-INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'rejected', 'missing_id', 1, 1798624674226030, NULL, 1);
-INSERT INTO hookonce.totals VALUES ('alkax', 'held', 'accepted', '', 1, 1798624674230777, NULL, 0);
-INSERT INTO hookonce.totals VALUES ('lemon-squeezy', 'live', 'accepted', '', 1, 1798624674236733, NULL, 0);
-INSERT INTO hookonce.totals VALUES ('github', 'live', 'accepted', '', 1, 1798624674242958, 259200000000, 0);
-INSERT INTO hookonce.totals VALUES ('algebraix', 'live', 'accepted', '', 1, 1798624674247990, NULL, 0);
-INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'rejected', 'bad_signature', 1, 1798624674251192, NULL, 1);
-INSERT INTO hookonce.workers VALUES (1798624674296868, 752137687, 'vm:12723');
-INSERT INTO hookonce.workers VALUES (1798624674830268, -1446647329, 'vm:12753');
+INSERT INTO hookonce.states VALUES (2, 1767225600000000, 76, NULL, NULL, 1767225650919799, NULL, NULL, 1, 0, 1, 'alkax', 'live', 'waiting', 'RuntimeError
+  at handle (make_fixtures.py:25)', NULL, 8792208850558422659, NULL, 1798676564319751, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookonce.states VALUES (3, 1767225600000000, 79, NULL, NULL, 1767225661000000, 1767225601000000, NULL, 0, 0, 1, 'alkax', 'live', 'deferred', NULL, NULL, 8792208850235264007, NULL, 1798676564332166, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookonce.states VALUES (5, 1767225600000000, 67, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 3, 'alkax', 'live', 'done', NULL, NULL, 8792208851264726751, NULL, 1798676564339035, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookonce.states VALUES (7, 1767225600000000, 67, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 5, 'alkax', 'live', 'dead', 'discarded: no such order', NULL, 8792208850155384391, NULL, 1798676564342522, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookonce.states VALUES (4, 1767225600000000, 76, -7397236996820307199, 1798676565742079, NULL, NULL, NULL, 1, 0, 2, 'alkax', 'live', 'running', NULL, NULL, -7397236996820307199, NULL, 1798676564742079, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookonce.states VALUES (6, 1767225600000000, 73, NULL, NULL, NULL, NULL, 1767225601000000, 1, 0, 4, 'alkax', 'live', 'erased', NULL, NULL, 8792208847182797922, NULL, 1798676564342146, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'accepted', '', 7, 1798676564238352, NULL, 0);
+INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'conflict', '', 1, 1798676564247769, NULL, 0);
+INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'rejected', 'missing_id', 1, 1798676564252412, NULL, 1);
+INSERT INTO hookonce.totals VALUES ('alkax', 'held', 'accepted', '', 1, 1798676564257328, NULL, 0);
+INSERT INTO hookonce.totals VALUES ('lemon-squeezy', 'live', 'accepted', '', 1, 1798676564263615, NULL, 0);
+INSERT INTO hookonce.totals VALUES ('github', 'live', 'accepted', '', 1, 1798676564268620, 259200000000, 0);
+INSERT INTO hookonce.totals VALUES ('algebraix', 'live', 'accepted', '', 1, 1798676564272045, NULL, 0);
+INSERT INTO hookonce.totals VALUES ('alkax', 'live', 'rejected', 'bad_signature', 1, 1798676564274416, NULL, 1);
+INSERT INTO hookonce.workers VALUES (1798676564317312, 2047095645, 'vm:27029');
+INSERT INTO hookonce.workers VALUES (1798676564740188, -1722303452, 'vm:27059');
 SELECT pg_catalog.setval('hookonce.events_seq', 14, true);
 ALTER TABLE ONLY hookonce.activity
     ADD CONSTRAINT activity_pkey PRIMARY KEY (minute, source, kind);
@@ -1252,7 +1254,7 @@ CREATE UNIQUE INDEX events_identity ON hookonce.events USING btree (id, source, 
 CREATE INDEX events_subject ON hookonce.events USING btree (subject, received_at, seq) WHERE (subject IS NOT NULL);
 CREATE UNIQUE INDEX events_window ON hookonce.events USING btree (window_key) WHERE (window_key IS NOT NULL);
 CREATE INDEX signatures_expiry ON hookonce.signatures USING btree (expires_at) WHERE (expires_at IS NOT NULL);
-CREATE INDEX states_asleep ON hookonce.states USING btree (((due_at + 0))) WHERE ((due_at IS NOT NULL) AND (woken_for IS DISTINCT FROM due_at));
+CREATE INDEX states_asleep ON hookonce.states USING btree (NULLIF(due_at, woken_for)) WHERE (NULLIF(due_at, woken_for) IS NOT NULL);
 CREATE INDEX states_awaiting ON hookonce.states USING btree (awaits) WHERE (awaits IS NOT NULL);
 CREATE INDEX states_blocked ON hookonce.states USING btree (subject_key, type, "position", seq) WHERE ((stage - 0) = 7);
 CREATE INDEX states_due ON hookonce.states USING btree (due_at) WHERE (due_at IS NOT NULL);
@@ -1266,7 +1268,7 @@ CASE
     WHEN (woken_for = due_at) THEN 0
     ELSE stage
 END), type, "position", seq) WHERE ((subject_key IS NOT NULL) AND (early_key IS NULL) AND ((stage + 0) = ANY (ARRAY[0, 1, 2, 7])));
-CREATE INDEX states_woken ON hookonce.states USING btree (source, type, environment, moved_at, received_at, seq) WHERE (woken_for = due_at);
+CREATE INDEX states_woken ON hookonce.states USING btree (source, type, environment, moved_at, received_at, seq) WHERE COALESCE((woken_for = due_at), false);
 CREATE TRIGGER added AFTER INSERT ON hookonce.states REFERENCING NEW TABLE AS came FOR EACH STATEMENT EXECUTE FUNCTION hookonce.note_moves();
 CREATE TRIGGER attempts_removed AFTER DELETE ON hookonce.states REFERENCING OLD TABLE AS went FOR EACH STATEMENT EXECUTE FUNCTION hookonce.remove_attempts();
 CREATE TRIGGER messages_removed AFTER UPDATE OF body ON hookonce.events FOR EACH ROW WHEN ((new.body IS NULL)) EXECUTE FUNCTION hookonce.remove_messages();

@@ -30,8 +30,8 @@ const REWIND: &str = "
     UPDATE hookonce.states SET due_at = due_at - (moved_at - hookonce.clock()), moved_at = hookonce.clock()
     WHERE seq = ANY (ARRAY(
         SELECT seq FROM hookonce.states
-        WHERE due_at IS NOT NULL AND woken_for IS DISTINCT FROM due_at AND due_at + 0 > hookonce.clock()
-          AND moved_at BETWEEN hookonce.clock() + 1 AND due_at
+        WHERE nullif(due_at, woken_for) > hookonce.clock()
+          AND moved_at BETWEEN hookonce.clock() + 1 AND nullif(due_at, woken_for)
         LIMIT $1 FOR UPDATE SKIP LOCKED))
     RETURNING seq";
 const WAKE_DUE: &str = "SELECT hookonce.wake_due($1, $2, $3, $4, $5, $6, $7), hookonce.clock()";

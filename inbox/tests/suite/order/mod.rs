@@ -37,14 +37,14 @@ fn body_of(name: &str) -> String {
     json!({ "id": id, "type": event_type, "object": object, "version": version }).to_string()
 }
 
-fn send(inbox: &Inbox, names: &[&str]) {
+pub fn send(inbox: &Inbox, names: &[&str]) {
     for name in names {
         assert_eq!(deliver(inbox, &shop("live"), &body_of(name)).kind(), "accepted");
     }
 }
 
 /// So many events of one object, the newest first.
-fn send_crowd(inbox: &Inbox, object: &str, count: u32) {
+pub fn send_crowd(inbox: &Inbox, object: &str, count: u32) {
     let source = shop("live");
     let post = |version| post(inbox, &source, body_of(&format!("{object}{version}")).as_bytes(), &[], now());
     assert!(
@@ -77,7 +77,7 @@ fn runs(inbox: &Inbox, now: f64, mut handler: impl FnMut(&Job) -> Outcome) -> Ve
     runs
 }
 
-fn succeed(inbox: &Inbox) -> Vec<String> {
+pub fn succeed(inbox: &Inbox) -> Vec<String> {
     runs(inbox, now(), |_| Outcome::Done)
 }
 
@@ -86,6 +86,6 @@ fn only(id: &str, outcome: Outcome) -> impl FnMut(&Job) -> Outcome {
     move |job| if job.event.id == id { outcome.clone() } else { Outcome::Done }
 }
 
-fn defer(until: Option<&str>) -> Outcome {
+pub fn defer(until: Option<&str>) -> Outcome {
     Outcome::Deferred { seconds: Some(3_600.0), until: until.map(str::to_owned) }
 }

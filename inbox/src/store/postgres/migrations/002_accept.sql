@@ -62,10 +62,7 @@ END $$;
 -- The last of a subject's first `crowd` waiting events of this type. Stable, so that it sees none of its caller's rows.
 CREATE FUNCTION hookonce.crowd_member(key bytea, own_type text, crowd bigint) RETURNS bigint STABLE LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN (
-        SELECT seq FROM hookonce.siblings
-        WHERE subject_key = key AND is_unfinished AND lane IN (0, 7) AND type = own_type OFFSET crowd - 1 LIMIT 1
-    );
+    RETURN (SELECT * FROM hookonce.in_lanes(key, own_type, '{0, 7}') OFFSET crowd - 1 LIMIT 1);
 END $$;
 
 -- These two take the place of accept() and quarantine(), which a process of format 1 may still call.

@@ -61,15 +61,21 @@ BEGIN
     ) AS found;
 END $$;
 
+-- Lane by lane, because for a list of lanes the planner may read all of the subject's events.
+CREATE FUNCTION hookonce.in_lanes(key bytea, own_type text, lanes integer[]) RETURNS SETOF bigint STABLE LANGUAGE sql AS $$
+    SELECT seq FROM unnest(lanes) AS own_lane, LATERAL (
+        SELECT seq FROM hookonce.siblings
+        WHERE subject_key = key AND is_unfinished AND lane = own_lane AND type = own_type OFFSET 0
+    ) AS found
+$$;
+
 -- Whether a new event may rely on this one of a crowd. The lock keeps it from ending before the new one is committed.
 CREATE FUNCTION hookonce.can_follow(member bigint, key bytea, own_type text) RETURNS boolean STRICT LANGUAGE plpgsql AS $$
 DECLARE
     own_lane integer;
 BEGIN
     SELECT lane INTO own_lane FROM hookonce.siblings WHERE seq = member FOR SHARE SKIP LOCKED;
-    RETURN own_lane IN (0, 7) AND EXISTS (
-        SELECT FROM hookonce.siblings WHERE subject_key = key AND is_unfinished AND lane IN (0, 2) AND type = own_type
-    );
+    RETURN own_lane IN (0, 7) AND EXISTS (SELECT FROM hookonce.in_lanes(key, own_type, '{0, 2}'));
 END $$;
 
 CREATE FUNCTION hookonce.wake_events(seqs bigint[]) RETURNS bigint LANGUAGE plpgsql AS $$
@@ -100,7 +106,7 @@ BEGIN
     LOOP
         UPDATE hookonce.states SET stage = 3, due_at = NULL, deferred_at = NULL, awaits = NULL,
             finished_at = coalesce(at, hookonce.clock()), succeeded = succeeded IS TRUE, superseded_by = later.id
-        WHERE stage * 1 IN (0, 1, 7) AND seq = ANY (later.seqs || ARRAY(
+        WHERE stage + 0 IN (0, 1, 7) AND seq = ANY (later.seqs || ARRAY(
             SELECT earlier.seq FROM unnest(later.types) AS own_type, unnest('{0, 1, 7}'::integer[]) AS own_lane, LATERAL (
                 SELECT seq FROM hookonce.siblings
                 WHERE subject_key = later.subject_key AND is_unfinished AND lane = own_lane AND type = own_type
@@ -166,7 +172,7 @@ CREATE FUNCTION hookonce.wake_awaiting(keys bytea[], deferred bigint[], most big
 BEGIN
     RETURN hookonce.wake_events(ARRAY(
         (SELECT * FROM (
-            SELECT seq FROM hookonce.states WHERE awaits = ANY (keys) AND stage * 1 = 1 AND woken_for IS DISTINCT FROM due_at
+            SELECT seq FROM hookonce.states WHERE awaits = ANY (keys) AND stage + 0 = 1 AND woken_for IS DISTINCT FROM due_at
             LIMIT most FOR UPDATE SKIP LOCKED
         ) AS awaiting)
         UNION

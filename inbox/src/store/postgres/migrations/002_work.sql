@@ -15,11 +15,11 @@ ALTER TABLE hookonce.states
     ADD gate bigint,
     ADD moved_at bigint,  -- when it was woken, claimed or done
     ADD unstarted boolean;  -- its handler is not known to have started
--- On an expression, so that no query for it can use states_due.
-CREATE INDEX states_asleep ON hookonce.states ((due_at + 0))
-    WHERE due_at IS NOT NULL AND woken_for IS DISTINCT FROM due_at;
+-- The planner must not see that these conditions need a due_at, which nullif and coalesce hide. It would read all of
+-- states_due instead, in a plan that was made while no event waited.
+CREATE INDEX states_asleep ON hookonce.states (nullif(due_at, woken_for)) WHERE nullif(due_at, woken_for) IS NOT NULL;
 CREATE INDEX states_woken ON hookonce.states (source, type, environment, moved_at, received_at, seq)
-    WHERE woken_for = due_at;
+    WHERE coalesce(woken_for = due_at, false);
 CREATE INDEX states_gate ON hookonce.states (gate) WHERE gate IS NOT NULL AND token IS NOT NULL;
 
 -- A handler's limits in one environment. A claim locks the row, so that it sees what the last one took.
@@ -75,9 +75,8 @@ DECLARE
     now bigint := coalesce(at, clock);
     lapsed_by bigint := least(believed, clock);
     due bigint[] := ARRAY(
-        SELECT seq FROM hookonce.states
-        WHERE due_at IS NOT NULL AND woken_for IS DISTINCT FROM due_at AND due_at + 0 <= now
-        ORDER BY due_at + 0 LIMIT most FOR UPDATE SKIP LOCKED
+        SELECT seq FROM hookonce.states WHERE nullif(due_at, woken_for) <= now
+        ORDER BY nullif(due_at, woken_for) LIMIT most FOR UPDATE SKIP LOCKED
     );
     lapsed bigint[] := ARRAY(
         SELECT seq FROM hookonce.states WHERE leased_until <= lapsed_by ORDER BY leased_until LIMIT most
@@ -111,7 +110,7 @@ BEGIN
     -- What is due and was skipped is another worker's to wake. Counting it would make this one spin.
     RETURN least(
         (SELECT due_at - now FROM hookonce.states
-         WHERE due_at IS NOT NULL AND woken_for IS DISTINCT FROM due_at AND due_at + 0 > now ORDER BY due_at + 0 LIMIT 1),
+         WHERE nullif(due_at, woken_for) > now ORDER BY nullif(due_at, woken_for) LIMIT 1),
         (SELECT leased_until - lapsed_by FROM hookonce.states WHERE leased_until > lapsed_by ORDER BY leased_until LIMIT 1)
     );
 END $$;
@@ -139,12 +138,12 @@ BEGIN
             ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1
         ) AS tail
     ), woken AS (
-        (SELECT source, type, environment FROM hookonce.states WHERE woken_for = due_at
+        (SELECT source, type, environment FROM hookonce.states WHERE coalesce(woken_for = due_at, false)
          ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1)
         UNION ALL
         SELECT tail.* FROM woken q, LATERAL (
             SELECT source, type, environment FROM hookonce.states
-            WHERE woken_for = due_at AND (source, type, environment) < (q.source, q.type, q.environment)
+            WHERE coalesce(woken_for = due_at, false) AND (source, type, environment) < (q.source, q.type, q.environment)
             ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1
         ) AS tail
     ), queues AS (SELECT *, false AS retries FROM ready UNION ALL SELECT *, true FROM woken)
@@ -152,7 +151,7 @@ BEGIN
         CASE WHEN any_parts THEN (SELECT has_parts FROM hookonce.type_parts WHERE source = q.source) END,
         CASE WHEN (SELECT count(*) FROM queues) > most_with_ages THEN NULL WHEN q.retries THEN (
             SELECT received_at FROM hookonce.states
-            WHERE woken_for = due_at AND (source, type, environment) = (q.source, q.type, q.environment)
+            WHERE coalesce(woken_for = due_at, false) AND (source, type, environment) = (q.source, q.type, q.environment)
             ORDER BY moved_at, received_at LIMIT 1
         ) ELSE (
             SELECT received_at FROM hookonce.states
@@ -218,7 +217,7 @@ BEGIN
         SELECT q.ask, q.most, q.key, q.pause, head.* FROM wanted q, LATERAL (
             SELECT moved_at, received_at, seq, type, size, attempts, lost, deferred_at, subject_key, replays
             FROM hookonce.states
-            WHERE woken_for = due_at AND (source, type, environment) = (q.source, q.type, q.environment)
+            WHERE coalesce(woken_for = due_at, false) AND (source, type, environment) = (q.source, q.type, q.environment)
               AND NOT (skips_large AND size > large) AND seq <> ALL (skipped)
             ORDER BY moved_at, received_at, seq LIMIT least(q.share, q.most) FOR UPDATE SKIP LOCKED
         ) AS head WHERE q.retries
