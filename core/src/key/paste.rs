@@ -13,7 +13,7 @@ const MAX_LAYERS: usize = 8;
 /// Refuses what no secret, token or param can be, even one that a user chose.
 pub(crate) fn check_secret(label: &str, secret: &str) -> Result<(), ConfigError> {
     if secret.is_empty() {
-        refuse!("{label} is empty; check that the variable that holds it is set");
+        refuse!("{label} is empty; check the variable or file that it comes from");
     } else if is_pem(secret) {
         return Ok(());
     } else if secret.trim() != secret {
