@@ -65,7 +65,7 @@ fn no_call_reads_a_backlog_or_the_done_events_though_it_was_planned_for_empty_ta
     assert!((100..7_500).contains(&pages), "{pages}");
 }
 
-/// An event is deferred until another succeeds, and both are replayed.
+/// An event is deferred until another succeeds, and is then replayed.
 fn wait_and_wake(inbox: &Inbox, round: &str) {
     for (first, second) in (0..5).map(|n| (format!("{round}{n}p"), format!("{round}{n}q"))) {
         send(inbox, &[&first]);
